@@ -1,0 +1,1 @@
+"""PHP: parsing, names, the class index and the partial evaluator. Knows nothing of Laravel."""

@@ -1,0 +1,168 @@
+"""Finds classes and functions by name, and loads only the files that hold them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+from horizon_lint.php.declarations import Class, Function, Property
+from horizon_lint.php.files import PhpFile
+from horizon_lint.php.outline import GAP, NAME
+from horizon_lint.php.search import Search
+from horizon_lint.sources.text import SourceFile, decode, encode
+
+_DECLARED_CLASS = re.compile(rb"(?:class|interface|trait|enum)\b%b(%b)" % (GAP, NAME))
+_DECLARED_FUNCTION = re.compile(rb"function\b%b&?\s*+(%b)" % (GAP, NAME))
+
+
+class Index:
+    """`outside` gives the ancestors of classes that are not in the files, all in lower case.
+
+    With `whole`, every file is parsed in full at the start and looked up by its syntax, not its bytes. That is slow,
+    and exists to prove that the shortcuts change no answer.
+    """
+
+    def __init__(self, files: list[SourceFile], outside: Mapping[str, tuple[str, ...]], *, whole: bool = False) -> None:
+        self.search = Search(files)
+        self.whole = whole
+        self.loaded: dict[SourceFile, PhpFile] = {}
+        self._outside = outside
+        self._classes: dict[str, Class | None] = {}
+        self._declared: dict[str, dict[str, list[SourceFile]]] = {}
+        self._lineages: dict[Class, list[Class]] = {}
+        self._ancestors: dict[Class | str, dict[str, None]] = {}
+        self._methods: dict[tuple[Class, str], Function | None] = {}
+        self._properties: dict[tuple[Class, str], Property | None] = {}
+        if whole:
+            for file in files:
+                self.load(file)
+
+    def load(self, source: SourceFile) -> PhpFile:
+        if (file := self.loaded.get(source)) is None:
+            file = self.loaded[source] = PhpFile(source, whole=self.whole)
+        return file
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[SourceFile]]:
+        found = defaultdict(list)
+        for file in self.search.files:
+            found[file.path.rpartition("/")[2][:-4].lower()].append(file)
+        return found
+
+    def find(self, name: str) -> Class | None:
+        key = name.lower()
+        if key not in self._classes:
+            self._classes[key] = next((cls for cls in self._candidates(key) if cls.key == key), None)
+        return self._classes[key]
+
+    def _candidates(self, key: str) -> Iterator[Class]:
+        namespace, _, short = key.rpartition("\\")
+        files = self.search.namespaces.get(namespace, [])
+        for source in self._by_file_name.get(short, ()) if files else ():
+            if source in files:
+                yield from self._classes_of(source, expected=True)
+        if namespace not in self._declared:
+            self._declared[namespace] = self._scan(files, _DECLARED_CLASS)
+        for source in files if self.whole else self._declared[namespace].get(short, ()):
+            yield from self.load(source).classes
+
+    def _classes_of(self, source: SourceFile, *, expected: bool) -> list[Class]:
+        file = self.load(source)
+        if expected and not file.classes and file.root and file.root.has_error:
+            file.report_syntax(file.root)
+        return file.classes
+
+    @staticmethod
+    def _scan(files: Iterable[SourceFile], pattern: re.Pattern[bytes]) -> dict[str, list[SourceFile]]:
+        found = defaultdict(list)
+        for file in files:
+            for name in set(pattern.findall(file.data.lower())):
+                found[decode(name)].append(file)
+        return found
+
+    @cached_property
+    def _function_files(self) -> dict[str, list[SourceFile]]:
+        """Reading every method's name would be slow, so only files that look as if they hold helpers are read."""
+        search = self.search
+        scripts = (file for file in search.files if not file.path.rpartition("/")[2][0].isupper())
+        files = dict.fromkeys([*scripts, *search.files_with(b"\nfunction"), *search.files_with(b"function_exists")])
+        return self._scan((file for file in files if "/migrations/" not in file.path), _DECLARED_FUNCTION)
+
+    def function(self, name: str, near: PhpFile) -> Function | None:
+        key = name.lower()
+        short = key.rpartition("\\")[2]
+        for file in (near, *map(self.load, self._function_files.get(short, ()))):
+            for function in file.functions:
+                if function.name.lower() == short and function.namespace.prefix.lower() + short == key:
+                    return function
+        return None
+
+    def lineage(self, cls: Class) -> list[Class]:
+        """Where members are looked for, in order: the class, its traits, then each parent likewise."""
+        if cls not in self._lineages:
+            found = {cls: None}
+            self._lineages[cls] = [cls]  # ends a cycle
+            for name in (*cls.traits, cls.parent):
+                if name and (other := self.find(name)):
+                    found |= dict.fromkeys(self.lineage(other))
+            self._lineages[cls] = list(found)
+        return self._lineages[cls]
+
+    def ancestors(self, subject: Class | str) -> dict[str, None]:
+        """Its own name, then its parents', interfaces' and traits', in lower case."""
+        if subject not in self._ancestors:
+            cls = self.find(subject) if isinstance(subject, str) else subject
+            key = subject.lower() if isinstance(subject, str) else subject.key
+            found = self._ancestors[subject] = {key: None}
+            for name in (cls.parent, *cls.interfaces, *cls.traits) if cls else self._outside.get(key, ()):
+                if name:
+                    found |= self.ancestors(name)
+        return self._ancestors[subject]
+
+    def method(self, cls: Class, name: str) -> Function | None:
+        if (cls, name) not in self._methods:
+            self._methods[cls, name] = cls.methods.get(name) or self._inherited_method(cls, name)
+        return self._methods[cls, name]
+
+    def _inherited_method(self, cls: Class, name: str) -> Function | None:
+        lineage = self.lineage(cls)
+        for position, holder in enumerate(lineage):
+            if method := holder.methods.get(name):
+                if method.body or not any(name in other.methods for other in lineage[position + 1 :]):
+                    return method
+            elif original := holder.trait_aliases.get(name):
+                return next(
+                    (other.methods[original] for other in lineage[position + 1 :] if original in other.methods), None
+                )
+        return None
+
+    def property(self, cls: Class, name: str) -> Property | None:
+        if (cls, name) not in self._properties:
+            declared = (holder.properties.get(name) or holder.promoted(name) for holder in self.lineage(cls))
+            self._properties[cls, name] = next(filter(None, declared), None)
+        return self._properties[cls, name]
+
+    def outside_parent(self, cls: Class) -> str | None:
+        """The parent class that the files do not hold, if there is one."""
+        return next((c.parent for c in self.lineage(cls) if c.parent and not self.find(c.parent)), None)
+
+    def descendants(self, name: str, *, extended: bool = False) -> list[Class]:
+        """All that has `name` among its ancestors. `extended` says that it is a class, which is quicker to find."""
+        key = name.lower()
+        found: dict[Class, None] = {}
+        waiting = [(name, extended)]
+        while waiting:
+            for cls in self._mentioning(*waiting.pop()):
+                if cls not in found and cls.key != key and key in self.ancestors(cls):
+                    found[cls] = None
+                    waiting.append((cls.name, cls.kind in ("class", "enum")))
+        return sorted(found, key=lambda cls: cls.span.order)
+
+    def _mentioning(self, name: str, extended: bool) -> Iterator[Class]:
+        search = self.search
+        if extended:
+            files = [search.locate(at)[0] for word in search.spellings(name) for at in search.extended.get(word, ())]
+        else:
+            files = search.files_with(encode(name.rpartition("\\")[2]).lower())
+        for source in files:
+            yield from self._classes_of(source, expected=source.path.rpartition("/")[2][0].isupper())

@@ -1,0 +1,364 @@
+"""The partial evaluator: runs PHP as far as its source allows."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from tree_sitter import Node
+
+from horizon_lint.errors import blaming
+from horizon_lint.php import targets
+from horizon_lint.php.calls import read_arguments
+from horizon_lint.php.declarations import Attribute, Class, Function, Parameter
+from horizon_lint.php.deferral import defer, is_live
+from horizon_lint.php.enums import enum_method
+from horizon_lint.php.expressions import EXPRESSIONS
+from horizon_lint.php.files import PhpFile
+from horizon_lint.php.frames import Call, Frame
+from horizon_lint.php.index import Index
+from horizon_lint.php.library import Library
+from horizon_lint.php.objects import write_property
+from horizon_lint.php.operators import as_array, merge
+from horizon_lint.php.paths import Outcome, Paths, beyond, first_of
+from horizon_lint.php.statements import run_block
+from horizon_lint.php.values import (
+    NEVER,
+    NULL,
+    Array,
+    Bound,
+    Case,
+    Closure,
+    Known,
+    Need,
+    Object,
+    Path,
+    Slot,
+    Unknown,
+    Value,
+    force,
+    is_null,
+    list_of,
+    peek,
+    text_of,
+    unknown_from,
+)
+from horizon_lint.sources.text import SourceFile, Span
+
+BASE_STEPS = 200_000
+STEPS_PER_BYTE = 4
+MAX_CALL_DEPTH = 24
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 50_000))
+
+
+class OutOfStepsError(Exception):
+    pass
+
+
+class Machine(Paths):
+    """A host subclasses this, and supplies a library for the code that is not in the index.
+
+    Only what lies at `marks`, and what that depends on, is evaluated, unless the machine is `eager`.
+    """
+
+    expressions = EXPRESSIONS
+    subscript = staticmethod(targets.subscript)
+    on_write: Callable[[Span, list[Value | None], Slot], None] | None = None
+
+    def __init__(self, index: Index, library: Library, *, eager: bool = False) -> None:
+        super().__init__()
+        self.index = index
+        self.library = library
+        self.eager = eager
+        self.marks: Mapping[SourceFile, Sequence[int]] = {}
+        self.constants: dict[tuple[Class, int], Value] = {}
+        self.unrun: list[Closure | Function] = []
+        """Marked closures and methods that have been met, whether or not anything calls them."""
+        self.running: list[Function | PhpFile] = []
+        self.steps = BASE_STEPS
+
+    def tick(self) -> None:
+        self.steps -= 1
+        if self.steps < 0:
+            raise OutOfStepsError
+
+    def attempt[T](self, file: PhpFile, work: Callable[[], T], offset: int = 0) -> T | None:
+        """Do some evaluation within a budget of its own. Past that, the file is reported and there is no result."""
+        saved = self.path, self.exits, self.running, self.steps
+        self.path, self.exits, self.running = (), (), []
+        self.steps = BASE_STEPS + STEPS_PER_BYTE * len(file.data)
+        with blaming(file.path):
+            try:
+                return work()
+            except OutOfStepsError, RecursionError:
+                file.report(offset, "evaluating it takes more steps than the limit")
+                return None
+            finally:
+                self.path, self.exits, self.running, self.steps = saved
+
+    @contextmanager
+    def perhaps(self) -> Iterator[None]:
+        """What happens inside may or may not happen."""
+        start = self.path
+        self.path = (*start, (self.serial(), True))
+        yield
+        self.path = start
+
+    def include(self, path: str) -> PhpFile | None:
+        """The file that `require` names, counted from the repository's root."""
+        return None
+
+    def created(self, instance: Object) -> None:
+        """Told of each object that the code makes."""
+
+    def parameter(self, function: Function, parameter: Parameter, needs: Need | None) -> Value:
+        """The value of a parameter of a function whose caller is out of sight."""
+        reason = f"it depends on the parameter ${parameter.name}"
+        return Unknown(reason, function.file.span(parameter.node), type=function.type_of(parameter), needs=needs)
+
+    def syntax_error(self, file: PhpFile, node: Node) -> Unknown:
+        file.report_syntax(node)
+        return Unknown(f"{file.path} has a syntax error", file.span(node).first_line())
+
+    def doubt(self, slot: Slot | None, reason: Unknown) -> None:
+        if isinstance(slot, Object) and not isinstance(slot, Case):
+            slot.doubt = reason
+
+    def ancestors(self, value: Value) -> Iterable[str]:
+        if isinstance(value, Object):
+            return self.index.ancestors(value.cls or value.name)
+        return self.index.ancestors(value.type) if isinstance(value, Unknown) and value.type else ()
+
+    def new_object(self, cls: Class | str, span: Span | None, *, opaque: bool = False) -> Object:
+        """An object whose constructor has not run."""
+        name, declared = (cls, None) if isinstance(cls, str) else (cls.name, cls)
+        instance = Object(name, declared, span, self.path, self.serial())
+        instance.opaque = opaque
+        for holder in self.index.lineage(declared) if declared and not opaque else ():
+            if holder.error:
+                instance.doubt = self.syntax_error(holder.file, holder.error)
+        return instance
+
+    def call_at(self, file: PhpFile, span: Span, name: str = "", arguments: Iterable[Slot] = ()) -> Call:
+        """A call that the host makes."""
+        return Call(Frame(self, file, file.namespace_at(span.start)), span, name, list(arguments))
+
+    def attribute_call(self, cls: Class, attribute: Attribute) -> Call:
+        call = Call(Frame(self, cls.file, cls.namespace, cls), attribute.span, "", [])
+        if attribute.arguments and attribute.arguments.has_error:
+            call.arguments.append(self.syntax_error(cls.file, attribute.arguments))
+        else:
+            read_arguments(call.frame, attribute.arguments, call)
+        return call
+
+    def instantiate(self, cls: Class | str, call: Call) -> Value:
+        instance = self.new_object(cls, call.span)
+        self.created(instance)
+        if instance.cls and (constructor := self.index.method(instance.cls, "__construct")):
+            self.run(constructor, call, instance)
+        elif native := self.library.find(self.ancestors(instance), "__construct"):
+            call.receiver = instance
+            native(call)
+        elif not instance.cls:
+            self.call_unknown(call)
+        return instance
+
+    def construct_unseen(self, cls: Class) -> Object:
+        """An object made by code that is out of sight."""
+        instance = self.new_object(cls, cls.span)
+        if constructor := self.index.method(cls, "__construct"):
+            self.run(constructor, None, instance)
+        return instance
+
+    def call_function(self, names: Iterable[str], call: Call) -> Value:
+        for name in names:
+            if native := self.library.functions.get(name.lower()):
+                return native(call)
+        for name in names:
+            if function := self.index.function(name, call.frame.file):
+                return self.run(function, call)
+        return self.call_unknown(call)
+
+    def call_method(self, receiver: Value, call: Call) -> Value:
+        return self.each(receiver, lambda value: self._call_on(value, call))
+
+    def _call_on(self, receiver: Value, call: Call) -> Value:
+        call.receiver = receiver
+        if is_null(receiver) or receiver is NEVER:
+            return receiver
+        if isinstance(receiver, Unknown) and receiver.type and (cls := self.index.find(receiver.type)):
+            if (method := self.index.method(cls, call.name)) and not cls.abstract and not receiver.taint:
+                return self.run(method, call, self.new_object(cls, receiver.span, opaque=True))
+        elif isinstance(receiver, Object) and receiver.cls:
+            if receiver.opaque and receiver.cls.abstract and not any(map(is_live, call.arguments)):
+                result = self.call_unknown(call)
+                return Unknown(f"{call.name}() depends on the subclass", result.span, needs="subclass")
+            if method := self.index.method(receiver.cls, call.name):
+                return self.run(method, call, receiver)
+        native = self.library.find(self.ancestors(receiver), call.name)
+        return native(call) if native else self.call_unknown(call)
+
+    def call_static(self, owner: Value, call: Call, *, relative: bool = False) -> Value:
+        """`relative` is for `self::`, `static::` and `parent::`, which keep `$this`."""
+        name, frame = text_of(owner), call.frame
+        call.class_name = name or ""
+        call.receiver = (frame.this or NULL) if relative else NULL if name else owner
+        if name and (cls := self.index.find(name)):
+            if method := self.index.method(cls, call.name):
+                return self.run(method, call, frame.this if relative else None, frame.static if relative else cls)
+            if cls.kind == "enum":
+                return enum_method(cls, call)
+        native = self.library.find(self.index.ancestors(name) if name else (), call.name)
+        return native(call) if native else self.call_unknown(call)
+
+    def call_unknown(self, call: Call) -> Value:
+        """Code out of sight may call the closures that it is given, and returns anything."""
+        operands = [*call.arguments, *call.named.values()]
+        for slot in operands:
+            if isinstance(callback := peek(slot), Closure):
+                self.callback_escapes(callback)
+        result = unknown_from([call.receiver], f"{_describe(call)} is not evaluated", call.span)
+        result.taint = result.taint or unknown_from(operands, "", None).taint
+        return result
+
+    def callback_escapes(self, callback: Closure) -> None:
+        if callback.references or is_live(callback) or any(map(is_live, callback.captured.values())):
+            with self.perhaps():
+                self.run_closure(callback, None)
+
+    def invoke(self, callback: Value, call: Call) -> Value:
+        def apply(value: Value) -> Value:
+            if isinstance(value, Closure):
+                return self.run_closure(value, call)
+            if isinstance(value, Bound):
+                return value.invoke(call.arguments)
+            if name := text_of(value):
+                return self.call_function([name], call.forward(name.lower(), call.arguments))
+            if isinstance(value, Array) and (name := text_of(value.get(1))):
+                holder, forwarded = value.get(0), call.forward(name.lower(), call.arguments)
+                return self.call_static(holder, forwarded) if text_of(holder) else self.call_method(holder, forwarded)
+            return self.call_method(value, call)
+
+        return self.each(callback, apply)
+
+    def run(
+        self, function: Function, call: Call | None, this: Object | None = None, static: Class | None = None
+    ) -> Value:
+        """Run a function. Without a call, its arguments are unknown."""
+        context = call.frame.context if call else None
+        frame = Frame(self, function.file, function.namespace, function.owner, this, context)
+        frame.static = static or frame.static
+        return self._run_frame(function, frame, call)
+
+    def run_closure(self, closure: Closure, call: Call | None) -> Value:
+        closure.called = True
+        outer = closure.frame
+        frame = Frame(self, outer.file, outer.namespace, outer.owner, outer.this, outer.context)
+        frame.static, frame.variables = outer.static, closure.captured.copy()
+        if closure.references:
+            # Writes through a reference belong to the outer function, so they are conditional as it sees things.
+            frame.born, frame.serial = outer.born, outer.serial
+            frame.variables |= {name: outer.variables[name] for name in closure.references if name in outer.variables}
+            if call is None:
+                doubt = Unknown("a callback changes it", closure.span)
+                frame.variables |= {
+                    n: doubt for n in closure.references if isinstance(force(frame.variables[n]), Known)
+                }
+        result = self._run_frame(closure.function, frame, call)
+        outer.variables |= {name: frame.variables[name] for name in closure.references}
+        return result
+
+    def _run_frame(self, function: Function, frame: Frame, call: Call | None) -> Value:
+        node, body = function.node, function.body
+        if node is None or (
+            node.has_error and (not body or not body.has_error or function.name.lower() == "__construct")
+        ):
+            doubt = self.syntax_error(function.file, node) if node else Unknown(f"{function.file.path} is unreadable")
+            self.doubt(frame.this, doubt)
+            return doubt
+        if body is None:
+            return Unknown(f"{function.name}() is abstract", function.span, needs="subclass")
+        if len(self.running) >= MAX_CALL_DEPTH or self.running.count(function) > 1:
+            return Unknown(f"{function.name}() calls too deeply to follow", function.span)
+        self._bind(function, frame, call)
+        self.running.append(function)
+        if body.type == "compound_statement":
+            result = self._run_body(frame, body.named_children, wanted=call is not None)
+        else:
+            result = self.syntax_error(function.file, body) if body.has_error else frame.evaluate(body)
+        self.running.pop()
+        for position, parameter in enumerate(function.parameters):
+            if call and parameter.by_reference and position < len(call.arguments):
+                call.arguments[position] = frame.variables[parameter.name]
+        return result
+
+    def _bind(self, function: Function, frame: Frame, call: Call | None) -> None:
+        for position, parameter in enumerate(function.parameters):
+            slot: Slot | None = None
+            if call and parameter.variadic:
+                slot = list_of(call.arguments[position:], call.span)
+            elif call:
+                slot = call.arguments[position] if position < len(call.arguments) else call.named.get(parameter.name)
+            # With no caller in sight, a constructor's default is the best evidence of what the class means to do.
+            if slot is None and parameter.default and (call or function.name.lower() == "__construct"):
+                slot = defer(frame, parameter.default)
+            if slot is None:
+                slot = self.parameter(function, parameter, None if function.name == "{closure}" else "caller")
+            frame.variables[parameter.name] = slot
+            if parameter.promoted and frame.this:
+                write_property(self, frame.this, parameter.name, slot)
+
+    def _run_body(self, frame: Frame, statements: Sequence[Node], *, wanted: bool) -> Value:
+        start, earlier = self.path, len(self.exits)
+        outcome = run_block(frame, statements)
+        self.rejoin(earlier, Outcome.RETURN)
+        if frame.yields:
+            return merge((as_array(force(items)) for items in frame.yields), None)
+        results: list[tuple[Path, Slot]] = [(beyond(exit.path, start), NEVER) for exit in self.exits[earlier:]]
+        results = [result for result in results if result[0]]
+        results += [(beyond(path, start), slot if wanted or is_live(slot) else NULL) for path, slot in frame.returns]
+        if not outcome or not frame.returns:
+            results.append(((), NEVER if outcome else NULL))
+        return first_of(results)
+
+    def run_file(
+        self,
+        file: PhpFile,
+        context: str | None = None,
+        variables: Mapping[str, Slot] | None = None,
+        *,
+        wanted: bool = True,
+    ) -> Value:
+        if file.root is None:
+            return Unknown(f"{file.path} is unreadable", Span(file.source, 0, 0))
+        if file.root.type == "ERROR" or (wanted and file.root.has_error):
+            return self.syntax_error(file, file.root)
+        if file in self.running or len(self.running) >= MAX_CALL_DEPTH:
+            return Unknown(f"{file.path} includes itself", Span(file.source, 0, 0))
+        frame = Frame(self, file, file.namespaces[0], context=context)
+        frame.variables |= variables or {}
+        self.running.append(file)
+        result = self._run_body(frame, file.root.named_children, wanted=wanted)
+        self.running.pop()
+        return result
+
+    def run_leftovers(self) -> None:
+        """Run each marked closure and method that was met and never called."""
+        while self.unrun:
+            leftover = self.unrun.pop()
+            if isinstance(leftover, Function):
+                self.run_unseen(leftover)
+            elif not leftover.called:
+                self.run_closure(leftover, None)
+
+    def run_unseen(self, function: Function, cls: Class | None = None) -> Value:
+        """Run a function as its unseen callers would, on an object of its own class or of `cls`."""
+        cls = cls or function.owner
+        return self.run(function, None, self.new_object(cls, cls.span, opaque=True) if cls else None)
+
+
+def _describe(call: Call) -> str:
+    """The callee as it is spelt in the source."""
+    text = call.span.text
+    position = text.lower().rfind(call.name + "(")
+    name = text[position : position + len(call.name)] if position >= 0 else call.name
+    return f"{call.class_name.rpartition('\\')[2]}::{name}()" if call.class_name else f"{name}()"

@@ -1,0 +1,99 @@
+"""Byte searches over all of an application's PHP at once. They say where to look; only a parse says what is there."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
+
+from horizon_lint.php.outline import GAP
+from horizon_lint.sources.text import SourceFile, decode
+
+QUALIFIED = rb"[\w\\\x80-\xff]++"
+_NAME_BYTES = bytes(byte for byte in range(256) if re.fullmatch(rb"[\w\x80-\xff]", bytes([byte])))
+_ALIAS = re.compile(rb"as(?<=[\s/]as)\s++([\w\x80-\xff]++)\s*+[;,}]")
+_LOOK_BACK = 160
+
+
+class Search:
+    """The text is in lower case, as PHP's names ignore case. A pattern is fast when it starts with a rare literal."""
+
+    def __init__(self, files: list[SourceFile]) -> None:
+        self.files = files
+        self.text = b"\0".join([file.data for file in files]).lower()
+        self._starts = [0, *accumulate(len(file.data) + 1 for file in files)]
+        self._holding: dict[bytes, list[SourceFile]] = {}
+
+    def locate(self, position: int) -> tuple[SourceFile, int]:
+        number = bisect_right(self._starts, position) - 1
+        return self.files[number], position - self._starts[number]
+
+    def matches(self, pattern: bytes) -> Iterator[re.Match[bytes]]:
+        return re.finditer(pattern, self.text)
+
+    def places(self, pattern: bytes) -> list[tuple[SourceFile, int]]:
+        return [self.locate(match.start()) for match in self.matches(pattern)]
+
+    def files_with(self, word: bytes) -> list[SourceFile]:
+        if word not in self._holding:
+            found = self._holding[word] = []
+            position = self.text.find(word)
+            while position >= 0:
+                number = bisect_right(self._starts, position)
+                found.append(self.files[number - 1])
+                position = self.text.find(word, self._starts[number])
+        return self._holding[word]
+
+    def word_before(self, position: int) -> tuple[bytes, bytes]:
+        """The name that ends at a position, less its namespace, and the text before that name."""
+        text = self.text[max(0, position - _LOOK_BACK) : position].rstrip()
+        if text.endswith(b"*/"):
+            text = text[: text.rfind(b"/*")].rstrip()
+        before = text.rstrip(_NAME_BYTES)
+        return text[len(before) :], before
+
+    @cached_property
+    def aliases(self) -> dict[bytes, set[bytes]]:
+        """The other names that `use ... as` gives to a short name, anywhere."""
+        found = defaultdict(set)
+        for match in _ALIAS.finditer(self.text):
+            found[self.word_before(match.start())[0]].add(match[1])
+        return found
+
+    def spellings(self, name: str) -> set[bytes]:
+        short = name.rpartition("\\")[2].encode("utf-8", "surrogateescape").lower()
+        return {short, *self.aliases.get(short, ())}
+
+    def _by_name(self, pattern: bytes) -> dict[bytes, list[int]]:
+        found = defaultdict(list)
+        for match in self.matches(pattern):
+            found[match[1].rpartition(b"\\")[2]].append(match.start())
+        return found
+
+    @cached_property
+    def extended(self) -> dict[bytes, list[int]]:
+        """Where each short name follows `extends`."""
+        return self._by_name(rb"xtends%b(%b)" % (GAP, QUALIFIED))
+
+    @cached_property
+    def instantiated(self) -> dict[bytes, list[int]]:
+        """Where each short name follows `new`."""
+        return self._by_name(rb"new\b%b(\$?%b)" % (GAP, QUALIFIED))
+
+    @cached_property
+    def class_constants(self) -> dict[bytes, list[int]]:
+        """Where each short name stands before `::class`."""
+        found = defaultdict(list)
+        for match in self.matches(rb"::\s*+class\b"):
+            found[self.word_before(match.start())[0]].append(match.start())
+        return found
+
+    @cached_property
+    def namespaces(self) -> dict[str, list[SourceFile]]:
+        found: dict[str, list[SourceFile]] = defaultdict(list)
+        for match in self.matches(rb"namespace\b%b(%b)%b[;{]" % (GAP, QUALIFIED, GAP)):
+            found[decode(match[1])].append(self.locate(match.start())[0])
+        named = {file for files in found.values() for file in files}
+        found[""] = [file for file in self.files if file not in named]
+        return found

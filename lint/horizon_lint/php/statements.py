@@ -1,0 +1,300 @@
+"""Blocks, branches and loops."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from tree_sitter import Node
+
+from horizon_lint.php import targets
+from horizon_lint.php.conditions import decide, decide_node, follow
+from horizon_lint.php.deferral import MENTION, defer, defer_statement
+from horizon_lint.php.frames import MAX_NESTING, Frame
+from horizon_lint.php.operators import as_array
+from horizon_lint.php.parsing import field, parts
+from horizon_lint.php.paths import Outcome, beyond
+from horizon_lint.php.values import ABSENT, NEVER, NULL, Array, Known, Lazy, Slot, Unknown, Value, peek
+
+MAX_UNROLLED = 64
+_SKIPPED = frozenset(
+    "comment php_tag text text_interpolation php_end_tag empty_statement namespace_use_declaration const_declaration "
+    "class_declaration interface_declaration trait_declaration enum_declaration function_definition "
+    "declare_statement named_label_statement".split()
+)
+_SURVIVE_ERRORS = ("compound_statement", "colon_block", "namespace_definition")
+
+
+def run_block(frame: Frame, statements: Sequence[Node]) -> Outcome:
+    eager = frame.machine.eager
+    for statement in statements:
+        if statement.type in _SKIPPED or not statement.is_named:
+            continue
+        if (eager or not defer_statement(frame, statement, execute)) and (outcome := execute(frame, statement)):
+            return outcome
+    return Outcome.NORMAL
+
+
+def execute(frame: Frame, node: Node) -> Outcome:
+    frame.machine.tick()
+    if node.has_error and node.type not in _SURVIVE_ERRORS:
+        return _unreadable(frame, node, frame.machine.syntax_error(frame.file, node))
+    if frame.nesting >= MAX_NESTING:
+        return _unreadable(frame, node, frame.too_deep(node))
+    frame.nesting += 1
+    outcome = STATEMENTS.get(node.type, _other)(frame, node)
+    frame.nesting -= 1
+    return outcome
+
+
+def _unreadable(frame: Frame, node: Node, doubt: Unknown) -> Outcome:
+    """Whatever such a statement mentions may have become anything, and it may have returned anything."""
+    text = frame.file.text(node)
+    for name, _ in MENTION.findall(text):
+        held = frame.this if name == "this" else peek(frame.variables.get(name))
+        frame.machine.doubt(held, doubt)
+        frame.variables[name] = doubt
+    if "return" in text.lower():
+        frame.returns.append(((), doubt))
+    return Outcome.NORMAL
+
+
+def _other(frame: Frame, node: Node) -> Outcome:
+    for part in parts(node):
+        frame.evaluate(part)
+    return Outcome.NORMAL
+
+
+def _block(frame: Frame, node: Node) -> Outcome:
+    return run_block(frame, node.named_children)
+
+
+def _namespace(frame: Frame, node: Node) -> Outcome:
+    frame.namespace = frame.file.namespace_at(node.start_byte)
+    body = node.child_by_field_name("body")
+    return _block(frame, body) if body else Outcome.NORMAL
+
+
+def _expression(frame: Frame, node: Node) -> Outcome:
+    expression = parts(node)[0]
+    if expression.type == "assignment_expression":
+        targets.assignment_statement(frame, expression)
+    elif frame.evaluate(expression) is NEVER:
+        return frame.machine.leave(Outcome.THROW)
+    return Outcome.NORMAL
+
+
+def _return(frame: Frame, node: Node) -> Outcome:
+    value = defer(frame, inner[0]) if (inner := parts(node)) else NULL
+    frame.returns.append((beyond(frame.machine.path, frame.born), value))
+    return frame.machine.leave(Outcome.RETURN)
+
+
+def _jump(outcome: Outcome, frame: Frame, _: Node) -> Outcome:
+    return frame.machine.leave(outcome)
+
+
+def _unset(frame: Frame, node: Node) -> Outcome:
+    for target in parts(node):
+        targets.unset(frame, target)
+    return Outcome.NORMAL
+
+
+def _outside_variables(frame: Frame, node: Node) -> Outcome:
+    for part in parts(node):
+        name = frame.file.text(part.child_by_field_name("name") or part)[1:]
+        frame.variables[name] = Unknown(f"${name} keeps its value between calls", frame.file.span(part))
+    return Outcome.NORMAL
+
+
+def _least(results: Sequence[tuple[object, Outcome]]) -> Outcome:
+    return min(outcome for _, outcome in results)
+
+
+def _if(frame: Frame, node: Node) -> Outcome:
+    clauses = [node, *node.children_by_field_name("alternative")]
+
+    def from_clause(position: int) -> Outcome:
+        if position == len(clauses):
+            return Outcome.NORMAL
+        body, test = field(clauses[position], "body"), clauses[position].child_by_field_name("condition")
+        if test is None:
+            return run_block(frame, [body] if body.type != "compound_statement" else body.named_children)
+
+        def side(taken: bool) -> Outcome:
+            return execute(frame, body) if taken else from_clause(position + 1)
+
+        return _least(follow(frame.machine, decide_node(frame, test)[1], side))
+
+    return from_clause(0)
+
+
+def _switch(frame: Frame, node: Node) -> Outcome:
+    machine = frame.machine
+    subject_node = field(node, "condition")
+    subject = frame.evaluate(subject_node)
+    cases = parts(field(node, "body"))
+    earlier = len(machine.exits)
+
+    def run_from(position: int) -> Outcome:
+        for case in cases[position:]:
+            if outcome := run_block(frame, parts(case)[case.type == "case_statement" :]):
+                return outcome
+        return Outcome.NORMAL
+
+    def test_from(position: int) -> Outcome:
+        if position == len(cases):
+            return run_from(next((at for at, case in enumerate(cases) if case.type != "case_statement"), position))
+        option = cases[position].child_by_field_name("value")
+        if option is None:
+            return test_from(position + 1)
+        name = frame.condition(subject_node, subject), frame.file.text(option)
+        decision = decide(machine, targets.equals_any(frame, "==", subject, [option]), name)
+        return _least(follow(machine, decision, lambda hit: run_from(position) if hit else test_from(position + 1)))
+
+    outcome = test_from(0)
+    machine.rejoin(earlier, Outcome.BREAK)
+    return outcome if outcome > Outcome.BREAK else Outcome.NORMAL
+
+
+def _try(frame: Frame, node: Node) -> Outcome:
+    machine = frame.machine
+    earlier = len(machine.exits)
+    body, *clauses = parts(node)
+    catches = [clause for clause in clauses if clause.type == "catch_clause"]
+    outcome = execute(frame, body)
+    if catches:
+        kept = (exit for exit in machine.exits[earlier:] if exit.outcome != Outcome.THROW)
+        after_body, returned = machine.exits[:earlier] + tuple(kept), len(frame.returns)
+        machine.exits = machine.exits[:earlier]
+        for clause in catches:
+            with machine.perhaps():
+                if name := clause.child_by_field_name("name"):
+                    targets.assign(frame, name, frame.unknown(name))
+                outcome = min(outcome, execute(frame, field(clause, "body")))
+        machine.exits = after_body + machine.exits[earlier:]
+        # A handler runs in place of the body's own return, so its value is tried first.
+        frame.returns[:] = frame.returns[returned:] + frame.returns[:returned]
+    for clause in clauses[len(catches) :]:
+        outcome = execute(frame, field(clause, "body")) or outcome
+    return outcome
+
+
+def _one_pass(frame: Frame, body: Sequence[Node]) -> Outcome:
+    frame.pass_number = frame.machine.serial()
+    earlier = len(frame.machine.exits)
+    outcome = run_block(frame, body)
+    frame.machine.rejoin(earlier, Outcome.CONTINUE)
+    return outcome
+
+
+def _any_pass(frame: Frame, loop: Node, body: Sequence[Node], enter: Callable[[], object]) -> None:
+    """Stand for any number of further passes by one, in which what the loop changes is no longer known."""
+    doubt = Unknown("it changes as a loop runs", frame.file.span(loop).first_line())
+    with frame.machine.perhaps():
+        for name, write in dict.fromkeys(MENTION.findall(frame.file.text(loop))):
+            if write and (slot := frame.variables.get(name)):
+                blurred = Lazy(partial(frame.machine.each, slot, partial(_blur, doubt, write.strip() != "=")))
+                if write.strip().startswith("["):
+                    frame.variables[name] = blurred
+                else:
+                    frame.assign(name, blurred)
+        enter()
+        _one_pass(frame, body)
+
+
+def _blur(doubt: Unknown, grows: bool, value: Value) -> Value:
+    if isinstance(value, Array):
+        return Array(value.slots, value.span, value.rest, True, value.key_spans)
+    if (
+        isinstance(value, Known)
+        and value is not ABSENT
+        and (grows or not isinstance(value.value, str) or not value.value)
+    ):
+        return doubt.derived()
+    return value
+
+
+def _loop(body: Callable[[Frame, Node], Outcome]) -> Callable[[Frame, Node], Outcome]:
+    def run(frame: Frame, node: Node) -> Outcome:
+        earlier, outer_pass = len(frame.machine.exits), frame.pass_number
+        outcome = body(frame, node)
+        frame.machine.rejoin(earlier, Outcome.BREAK)
+        frame.pass_number = outer_pass
+        return outcome if outcome > Outcome.BREAK else Outcome.NORMAL
+
+    return run
+
+
+@_loop
+def _foreach(frame: Frame, node: Node) -> Outcome:
+    machine = frame.machine
+    subject, target, *body = parts(node)
+    key_target, target = parts(target) if target.type == "pair" else (None, target)
+
+    def enter(key: Value, item: Slot) -> None:
+        if key_target:
+            targets.assign(frame, key_target, key)
+        targets.assign(frame, target, item)
+
+    def over(array: Array) -> Outcome:
+        for key, slot in array.slots.items():
+            outcomes = []
+            for item in machine.split(slot) if array.sparse else [slot]:
+                if item is not ABSENT:
+                    enter(key if isinstance(key, Unknown) else Known(key, array.key_spans.get(key)), item)
+                    outcomes.append(_one_pass(frame, body))
+            if not array.sparse and outcomes[0] >= Outcome.BREAK:
+                return outcomes[0]
+        if rest := array.rest or (machine.doubting and not array.slots and frame.unknown(subject)):
+            _any_pass(frame, node, body, lambda: enter(rest.derived(), rest.derived()))
+        return Outcome.NORMAL
+
+    outcome = min([over(as_array(value)) for value in machine.split(frame.evaluate(subject))], default=Outcome.NORMAL)
+    if target.type == "by_ref":
+        targets.assign(frame, subject, Unknown("it is changed through a reference", frame.file.span(target)))
+    return outcome
+
+
+@_loop
+def _while(frame: Frame, node: Node) -> Outcome:
+    """Also `for` and `do`."""
+    machine = frame.machine
+    start, test, step = (node.child_by_field_name(name) for name in ("initialize", "condition", "update"))
+    body = node.children_by_field_name("body")
+    if start:
+        frame.evaluate(start)
+    earlier = len(machine.exits)
+    for number in range(MAX_UNROLLED if test else 0):
+        if test and (number or node.type != "do_statement"):
+            decision = decide_node(frame, test)[1]
+            if len(decision) > 1 or len(machine.exits) > earlier:
+                break
+            if not decision[0][1]:
+                return Outcome.NORMAL
+        if (outcome := _one_pass(frame, body)) >= Outcome.BREAK:
+            return outcome
+        if step:
+            frame.evaluate(step)
+    _any_pass(frame, node, body, lambda: test and frame.evaluate(test))
+    return Outcome.NORMAL
+
+
+STATEMENTS: dict[str, Callable[[Frame, Node], Outcome]] = {
+    "compound_statement": _block,
+    "colon_block": _block,
+    "namespace_definition": _namespace,
+    "expression_statement": _expression,
+    "return_statement": _return,
+    "break_statement": partial(_jump, Outcome.BREAK),
+    "continue_statement": partial(_jump, Outcome.CONTINUE),
+    "exit_statement": partial(_jump, Outcome.THROW),
+    "unset_statement": _unset,
+    "function_static_declaration": _outside_variables,
+    "global_declaration": _outside_variables,
+    "if_statement": _if,
+    "switch_statement": _switch,
+    "try_statement": _try,
+    "foreach_statement": _foreach,
+    "for_statement": _while,
+    "while_statement": _while,
+    "do_statement": _while,
+}

@@ -1,0 +1,1 @@
+"""Which files a repository has, and their bytes: from a folder, a git commit or memory."""

@@ -1,0 +1,104 @@
+"""Files as bytes, and places in them."""
+
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+
+def decode(data: bytes) -> str:
+    """Text that encodes back to the same bytes, whatever they were."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+class SourceFile:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+
+    @cached_property
+    def text(self) -> str:
+        return decode(self.data.removeprefix(BOM_UTF8))
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts = [0, *accumulate(map(len, self.data.splitlines(keepends=True)))]
+        if len(starts) > 1 and not self.data.endswith((b"\n", b"\r")):
+            starts.pop()
+        if self.data.startswith(BOM_UTF8):
+            starts[0] = len(BOM_UTF8)
+        return starts
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset) or 1
+
+    def line(self, number: int) -> Span:
+        """A whole line, less its line ending."""
+        starts = self._line_starts
+        start = starts[min(number, len(starts)) - 1]
+        end = starts[number] if number < len(starts) else len(self.data)
+        while end > start and self.data[end - 1] in b"\r\n":
+            end -= 1
+        return Span(self, start, end)
+
+    def before(self, offset: int) -> str:
+        """The text of a line up to `offset`. Each output format measures it in its own units."""
+        return decode(self.data[self._line_starts[self.line_at(offset) - 1] : offset])
+
+    def find(self, text: str, line: int = 1) -> Span:
+        """Where `text` next stands from a line on, or else that line."""
+        whole = self.line(line)
+        start = self.data.find(encode(text), whole.start)
+        return whole if start < 0 else Span(self, start, start + len(encode(text)))
+
+
+class Span(NamedTuple):
+    file: SourceFile
+    start: int
+    end: int
+
+    @property
+    def path(self) -> str:
+        return self.file.path
+
+    @property
+    def text(self) -> str:
+        return decode(self.file.data[self.start : self.end])
+
+    @property
+    def line(self) -> int:
+        return self.file.line_at(self.start)
+
+    @property
+    def column(self) -> int:
+        return len(self.file.before(self.start)) + 1
+
+    @property
+    def end_line(self) -> int:
+        return self.file.line_at(self.end)
+
+    @property
+    def end_column(self) -> int:
+        return len(self.file.before(self.end)) + 1
+
+    @property
+    def order(self) -> tuple[str, int]:
+        return self.file.path, self.start
+
+    def first_line(self) -> Span:
+        return Span(self.file, self.start, max(self.start, min(self.end, self.file.line(self.line).end)))
+
+    def __str__(self) -> str:
+        return f"{self.file.path}:{self.line}"
+
+
+class Problem(NamedTuple):
+    """Why a file, or a part of it, cannot be read."""
+
+    span: Span
+    reason: str
