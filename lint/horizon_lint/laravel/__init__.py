@@ -1,0 +1,1 @@
+"""Laravel, Horizon, Octane and Reverb. Yields plain facts, never syntax."""

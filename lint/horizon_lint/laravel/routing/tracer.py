@@ -1,0 +1,158 @@
+"""The evaluator that watches work being handed to a queue."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from horizon_lint.laravel.config import Config
+from horizon_lint.laravel.facts import Gap, Kind, Route, Traced, Via, name_of, number_of
+from horizon_lint.laravel.hierarchy import QUEUE_AFTER_COMMIT
+from horizon_lint.laravel.runtime import Runtime
+from horizon_lint.php.declarations import Class, Function
+from horizon_lint.php.frames import Call
+from horizon_lint.php.library import Library
+from horizon_lint.php.objects import read_property
+from horizon_lint.php.operators import as_array, truth
+from horizon_lint.php.values import NULL, Need, Object, Slot, Unknown, Value, is_null
+from horizon_lint.sources.text import Span
+
+
+class Lane(NamedTuple):
+    """A choice of queue and connection. Null leaves either to whatever decides next."""
+
+    queue: Value = NULL
+    connection: Value = NULL
+
+
+class Send(NamedTuple):
+    """A route whose queue and connection may still be unset. `routable` lets `Queue::route` fill them in."""
+
+    route: Route
+    routable: bool = True
+    needs: Need | None = None
+
+
+class Trace:
+    """What one entry was seen to do. These are plain facts, so that environments can share them."""
+
+    def __init__(self) -> None:
+        self.sends: list[Send] = []
+        self.gaps: list[Gap] = []
+        self.handled: dict[Span | None, str] = {}
+        """Where each piece of work that was sent, or run in-process, was made."""
+        self.escaped: list[tuple[Span, list[Send]]] = []
+        """Work that was made and never seen again, and where it would go as it stands."""
+        self.dormant: list[Send] = []
+        self.followed: set[Function] = set()
+        self.unfollowed: set[str] = set()
+        self.returns_work = False
+        self.returns_pending = False
+
+
+class Tracer(Runtime):
+    def __init__(self, config: Config, library: Library, work: set[Class]) -> None:
+        super().__init__(config, library)
+        self.work = work
+        self.trace = Trace()
+        self.made: list[Object] = []
+        self.waiting: list[Callable[[], None]] = []
+        self.transaction: Span | None = None
+        self.handling: list[Class] = []
+
+    def created(self, instance: Object) -> None:
+        if instance.cls in self.work:
+            self.made.append(instance)
+
+    def run(
+        self, function: Function, call: Call | None, this: Object | None = None, static: Class | None = None
+    ) -> Value:
+        if call:
+            self.trace.followed.add(function)
+            if this and this.cls in self.work and function.name.lower() in ("handle", "__invoke") and not this.opaque:
+                self.handled(this)
+                return call.unknown()
+        return super().run(function, call, this, static)
+
+    def call_unknown(self, call: Call) -> Value:
+        if isinstance(call.receiver, Unknown) and not call.receiver.type:
+            self.trace.unfollowed.add(call.name)
+        return super().call_unknown(call)
+
+    def handled(self, work: Value) -> None:
+        for value in self.split(work):
+            if isinstance(value, Object):
+                self.trace.handled[value.span] = value.name.lower()
+
+    def at_end(self, work: Callable[[], None]) -> None:
+        """Do something once the entry has finished, as things stood here. A pending dispatch is sent that late."""
+        state = self.path, self.exits, self.transaction
+
+        def resume() -> None:
+            self.path, self.exits, self.transaction = state
+            work()
+
+        self.waiting.append(resume)
+
+    def finish(self) -> None:
+        while self.waiting:
+            self.waiting.pop(0)()
+            self.run_leftovers()
+        self.path, self.exits, self.transaction = (), (), None
+
+    def members(self, listed: Slot) -> Iterator[Value]:
+        """Each piece of work that a list may hold, with an unknown for any that are out of sight."""
+        for value in self.split(listed):
+            items = as_array(value)
+            for slot in items.slots.values():
+                yield from (item for item in self.split(slot) if not is_null(item))
+            if items.rest:
+                yield items.rest
+
+    def emit(
+        self,
+        work: Object | Unknown,
+        kind: Kind,
+        site: Span,
+        lane: Lane,
+        timeout: Value = NULL,
+        *,
+        via: Via = "other",
+        routable: bool = True,
+        discarded: Value = NULL,
+    ) -> None:
+        self.handled(work)
+        name = work.name if isinstance(work, Object) else None
+        if isinstance(work, Unknown) and work.type and (cls := self.index.find(work.type)) and not cls.abstract:
+            name = cls.name
+        own_queue = next(filter(lambda own: own.value, (name_of(arm) for _, arm in self.arms(discarded))), None)
+        for queue in self.split(lane.queue):
+            for connection in self.split(lane.connection):
+                for limit in self.split(timeout):
+                    route = Route(
+                        name,
+                        kind,
+                        site.first_line(),
+                        name_of(connection),
+                        name_of(queue),
+                        number_of(limit) if not is_null(limit) else Traced(),
+                        via,
+                        in_transaction=self.transaction,
+                        waits_for_commit=self._waits_for_commit(work) if self.transaction else None,
+                        discarded_queue=own_queue if is_null(queue) else None,
+                    )
+                    doubts = (value.needs for value in (work, queue, connection) if isinstance(value, Unknown))
+                    self.trace.sends.append(Send(route, routable, next(filter(None, doubts), None)))
+
+    def _waits_for_commit(self, work: Object | Unknown) -> bool | None:
+        """None leaves it to the connection."""
+        if isinstance(work, Unknown):
+            return True
+        ancestors = self.ancestors(work)
+        arms = [arm for _, arm in self.arms(read_property(self, work, "afterCommit")) if not is_null(arm)]
+        if arms:
+            return any(truth(arm) is not False for arm in arms)
+        return QUEUE_AFTER_COMMIT in ancestors or any(name.endswith("aftercommit") for name in ancestors) or None
+
+
+def tracer_of(call: Call) -> Tracer:
+    assert isinstance(call.machine, Tracer)
+    return call.machine

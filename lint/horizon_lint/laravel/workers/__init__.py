@@ -1,0 +1,1 @@
+"""Who takes the work: Horizon, process files, the scheduler and Vapor."""
