@@ -1,0 +1,3 @@
+from horizon_lint.cli.main import run
+
+run()

@@ -1,0 +1,63 @@
+"""Proves fixes: the edited text is analysed in memory, and a fix stands only if its finding goes and none appears."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from horizon_lint.engine.analysis import Analysis, new_findings
+from horizon_lint.engine.findings import Edit, Finding
+from horizon_lint.sources.text import SourceFile, encode
+from horizon_lint.sources.tree import MemoryTree, is_env_file
+
+MAX_TRIALS = 24
+
+
+def edited(edits: Iterable[Edit]) -> dict[str, bytes] | None:
+    """The new content of each file, or None if the edits overlap."""
+    by_file: dict[SourceFile, list[Edit]] = {}
+    for edit in dict.fromkeys(edits):
+        by_file.setdefault(edit.span.file, []).append(edit)
+    contents = {}
+    for file, own in by_file.items():
+        own.sort(key=lambda edit: (edit.span.start, edit.span.end))
+        if is_env_file(file.path) or any(first.span.end > second.span.start for first, second in pairwise(own)):
+            return None
+        ends = [0, *(edit.span.end for edit in own)]
+        pieces = [file.data[end : edit.span.start] + encode(edit.text) for end, edit in zip(ends, own, strict=False)]
+        contents[file.path] = b"".join(pieces) + file.data[ends[-1] :]
+    return contents
+
+
+def edits_of(findings: Iterable[Finding]) -> list[Edit]:
+    return [edit for finding in findings if finding.fix for edit in finding.fix.edits]
+
+
+def prove(analysis: Analysis, findings: Iterable[Finding]) -> tuple[list[Finding], Analysis]:
+    """The findings whose fixes hold together, and the analysis of the application with those fixes made."""
+    sharing: dict[tuple[Edit, ...], list[Finding]] = {}
+    for finding in findings:
+        if finding.fix:
+            sharing.setdefault(finding.fix.edits, []).append(finding)
+    proved: list[Finding] = []
+    result = analysis
+    # Usually all of them hold, which takes one trial. Otherwise they are halved until the bad ones stand alone.
+    waiting = [list(sharing.values())] if sharing else []
+    for _ in range(MAX_TRIALS):
+        if not waiting:
+            break
+        groups = waiting.pop()
+        candidates = [*proved, *(finding for group in groups for finding in group)]
+        if after := _trial(analysis, candidates):
+            proved, result = candidates, after
+        elif len(groups) > 1:
+            waiting += groups[len(groups) // 2 :], groups[: len(groups) // 2]
+    return proved, result
+
+
+def _trial(analysis: Analysis, findings: list[Finding]) -> Analysis | None:
+    contents = edited(edits_of(findings))
+    if contents is None:
+        return None
+    after = analysis.of(MemoryTree(contents, analysis.tree))
+    remaining = {finding.identity for finding in after.findings}
+    holds = not any(f.identity in remaining for f in findings) and not new_findings(after.findings, analysis.findings)
+    return after if holds else None
