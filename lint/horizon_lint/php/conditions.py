@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 
 from tree_sitter import Node
 
+from horizon_lint.php.deferral import is_vital, skim
 from horizon_lint.php.frames import Frame
 from horizon_lint.php.operators import truth
 from horizon_lint.php.parsing import field, parts
@@ -24,11 +25,12 @@ def decide(paths: Paths, value: Value, name: Hashable, test: Callable[[Value], b
         verdicts = [((), distinct.pop())]
     decision: Decision = []
     for path, verdict in verdicts:
-        if verdict is None:
-            decision += [((*path, (name, True)), True), ((*path, (name, False)), False)]
-        else:
-            decision.append((path, verdict))
+        decision += _either_way(path, name) if verdict is None else [(path, verdict)]
     return decision
+
+
+def _either_way(path: Path, name: Hashable) -> Decision:
+    return [((*path, (name, verdict)), verdict) for verdict in (True, False)]
 
 
 def decide_node(frame: Frame, node: Node) -> tuple[Value, Decision]:
@@ -41,9 +43,18 @@ def decide_node(frame: Frame, node: Node) -> tuple[Value, Decision]:
             node, negated = field(node, "argument"), not negated
         else:
             break
-    value = frame.evaluate(node)
-    decision = decide(frame.machine, value, frame.condition(node, value))
+    value = frame.evaluate(node) if _is_logical(node) else skim(frame, node)
+    name = frame.condition(node, value)
+    decision = decide(frame.machine, value, name)
+    if len(decision) > 2 and frame.machine.skims and not is_vital(frame, node):
+        # Each way runs its branch anew, which multiplies when conditions nest.
+        decision = _either_way((), name)
     return value, [(path, verdict != negated) for path, verdict in decision]
+
+
+def _is_logical(node: Node) -> bool:
+    """Each side of such an operator is skimmed by itself, as either may decide."""
+    return node.type == "binary_expression" and field(node, "operator").type in ("&&", "||", "and", "or")
 
 
 def follow[T](paths: Paths, decision: Decision, side: Callable[[bool], T]) -> list[tuple[Path, T]]:

@@ -15,6 +15,7 @@ from horizon_lint.php.values import (
     Case,
     Choice,
     Closure,
+    Known,
     Lazy,
     Object,
     Slot,
@@ -24,6 +25,8 @@ from horizon_lint.php.values import (
     peek,
 )
 
+SKIM_STEPS = 120
+LONGEST_GUARD = 400
 # A variable, and what follows it when that writes to it.
 MENTION = re.compile(
     r"\$([\w\x80-\U0010ffff]++)(\s*+(?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]\s*+)*+(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--))?"
@@ -31,7 +34,7 @@ MENTION = re.compile(
 _HIDDEN_WRITE = re.compile(
     r"\]\s*=[^=>]|\b(?:list|unset|as|catch|static|global|preg_match\w*|settype)\b|&\s*\$|\+\+|--"
 )
-_JUMP = re.compile(r"\b(?:return|break|continue|yield)\b", re.IGNORECASE)
+_LOOPS = ("foreach_statement", "for_statement", "while_statement", "do_statement")
 _IMMEDIATE = frozenset(("string", "integer", "boolean", "null", "float"))
 
 
@@ -39,7 +42,7 @@ def is_live(slot: Slot | None, depth: int = 3) -> bool:
     """Whether a value holds something that a statement could change or set off."""
     value = peek(slot)
     if isinstance(value, Object):
-        return not value.opaque and not isinstance(value, Case)
+        return value.watched or (value.cls is None and is_live(value.properties.get("items"), depth))
     if isinstance(value, Closure):
         return value.frame.is_marked(value.function.start, value.function.end)
     if isinstance(value, Choice) and depth:
@@ -52,18 +55,27 @@ def is_live(slot: Slot | None, depth: int = 3) -> bool:
 
 def _touches_live(frame: Frame, mentions: list[tuple[str, str]]) -> bool:
     variables = frame.variables
-    return any(is_live(frame.this if name == "this" else variables.get(name)) for name, _ in mentions)
+    own = frame.this is not None and not frame.this.opaque and not isinstance(frame.this, Case)
+    return any(own if name == "this" else is_live(variables.get(name)) for name, _ in mentions)
 
 
 def later(frame: Frame, compute: Callable[[Frame], Value]) -> Lazy:
     """Compute a value on first use, with the variables and conditions that hold now."""
     machine = frame.machine
     snapshot, path, exits = frame.snapshot(), machine.path, machine.exits
+    was_given_up = False
 
     def resume() -> Value:
+        nonlocal was_given_up
+        machine.give_up_skimming(was_given_up)
         saved = machine.path, machine.exits
         machine.path, machine.exits = path, exits
-        value = compute(snapshot)
+        was_given_up, variables = True, snapshot.variables
+        snapshot.variables, snapshot.nesting = variables.copy(), 0
+        try:
+            value = compute(snapshot)
+        finally:
+            snapshot.variables = variables
         machine.path, machine.exits = saved
         return value
 
@@ -85,13 +97,36 @@ def defer(frame: Frame, node: Node) -> Slot:
     return later(frame, lambda snapshot: snapshot.evaluate(node))
 
 
+def skim(frame: Frame, node: Node) -> Value:
+    """A condition, or a loop's subject. These are nearly always either quick to settle or decided at run time."""
+    machine = frame.machine
+    if not machine.skims or frame.is_marked(node.start_byte, node.end_byte):
+        return frame.evaluate(node)
+    if is_vital(frame, node):
+        return frame.evaluate(node)
+    skimming, machine.skimming = machine.skimming, True
+    try:
+        value = machine.within(SKIM_STEPS, frame, partial(frame.evaluate, node))
+    finally:
+        machine.skimming = skimming
+    machine.give_up_skimming(value is None or isinstance(value, Unknown))
+    return value or frame.unknown(node)
+
+
+def is_vital(frame: Frame, node: Node) -> bool:
+    for name, _ in MENTION.findall(frame.file.text(node)):
+        if name != "this" and (frame.machine.is_vital(frame, name) or is_live(frame.variables.get(name))):
+            return True
+    return False
+
+
 def defer_statement(frame: Frame, node: Node, execute: Callable[[Frame, Node], Outcome]) -> bool:
     """Put a statement off if that is safe. Reading any variable that it may change then runs it."""
     if frame.is_marked(node.start_byte, node.end_byte):
         return False
     text = frame.file.text(node)
     is_simple = node.type == "expression_statement"
-    if ("yield" in text or not is_simple) and _JUMP.search(text):
+    if "yield" in text or (not is_simple and _jumps_out(frame, node, text.lower())):
         return False
     mentions = MENTION.findall(text)
     if _touches_live(frame, mentions) or (frame.this and not frame.this.opaque and _calls_itself(text)):
@@ -108,6 +143,19 @@ def defer_statement(frame: Frame, node: Node, execute: Callable[[Frame, Node], O
             before = None if name in written else frame.variables[name]
             frame.variables[name] = _Pending(run, results, name, before)
     return True
+
+
+def _jumps_out(frame: Frame, node: Node, text: str) -> bool:
+    """Where nobody wants the result, only a short guard clause is worth running for its `return`."""
+    if "return" in text and (frame.end_of_interest is None or len(text) < LONGEST_GUARD):
+        return True
+    return node.type not in _LOOPS and ("break" in text or "continue" in text)
+
+
+def is_finished(frame: Frame, node: Node) -> bool:
+    """Whether nothing from this statement on can matter."""
+    is_past = frame.end_of_interest is not None and node.start_byte > frame.end_of_interest
+    return is_past and not frame.pass_number and not any(map(is_live, frame.variables.values()))
 
 
 def _calls_itself(text: str) -> bool:
@@ -144,7 +192,7 @@ class _Pending(Lazy):
         if self.before is not None:
             # Merely mentioning a variable changes it only through an object's methods or a reference to an array.
             value = force(self.before)
-            if not isinstance(value, Array) and not is_live(value):
+            if isinstance(value, Known | Unknown | Case):
                 return value
         force(self.run)
         return force(self.results.get(self.name) or self.before or Unknown(f"${self.name} depends on itself"))

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from horizon_lint.php import calls, literals, objects, targets
 from horizon_lint.php.conditions import choose, decide, decide_node, is_set
-from horizon_lint.php.deferral import defer
+from horizon_lint.php.deferral import defer, skim
 from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.operators import binary, concatenate, truth
 from horizon_lint.php.parsing import field, parts
@@ -118,13 +118,13 @@ def _logical(frame: Frame, left: Node, right: Node, span: Span, *, deciding: boo
     first, decision = decide_node(frame, left)
 
     def side(verdict: bool) -> Value:
-        return Known(deciding, span) if verdict == deciding else _as_boolean(frame, frame.evaluate(right), span)
+        return Known(deciding, span) if verdict == deciding else _as_boolean(frame, skim(frame, right), span)
 
     result = choose(frame.machine, decision, side)
     # An undecided operand gives one undecided result, so that long conditions do not multiply paths.
-    if len(decision) > 1 and len(verdicts := {truth(arm) for _, arm in frame.machine.arms(result)}) > 1:
-        if None in verdicts or len(decision) > 2:
-            return unknown_from([first, result], "it is decided at run time", span)
+    verdicts = {truth(arm) for _, arm in frame.machine.arms(result)}
+    if len(verdicts) > 1 and (None in verdicts or len(decision) > 2):
+        return unknown_from([first, result], "it is decided at run time", span)
     return result
 
 
@@ -206,7 +206,7 @@ def _match(frame: Frame, node: Node) -> Value:
             lambda hit: frame.evaluate(field(arm, "return_expression")) if hit else from_arm(subject, position + 1),
         )
 
-    return frame.machine.each(frame.evaluate(subject_node), lambda subject: from_arm(subject, 0))
+    return frame.machine.each(skim(frame, subject_node), lambda subject: from_arm(subject, 0))
 
 
 def _throw(frame: Frame, node: Node) -> Value:

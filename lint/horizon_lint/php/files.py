@@ -130,6 +130,10 @@ class PhpFile:
         return self.namespaces[bisect_right(self.namespaces, offset, key=lambda namespace: namespace.start) - 1]
 
     @cached_property
+    def function_names(self) -> dict[str, Function]:
+        return {(function.namespace.prefix + function.name).lower(): function for function in self.functions}
+
+    @cached_property
     def all_functions(self) -> list[Function]:
         methods = (method for cls in self.classes for method in cls.methods.values())
         return sorted([*self.functions, *methods], key=lambda function: function.start)

@@ -26,6 +26,7 @@ class Frame:
     __slots__ = (
         "born",
         "context",
+        "end_of_interest",
         "file",
         "machine",
         "marks",
@@ -63,6 +64,8 @@ class Frame:
         self.serial = machine.serial()
         self.pass_number = 0
         self.nesting = 0
+        self.end_of_interest: int | None = None
+        """The last mark of a function that is run only for its marks."""
         self.returns: list[tuple[Path, Slot]] = []
         self.yields: list[Slot] = []
 
@@ -97,6 +100,10 @@ class Frame:
         """Whether the host wants something in this range evaluated."""
         position = bisect_left(self.marks, start)
         return position < len(self.marks) and self.marks[position] < end
+
+    def run_only_for_marks(self, end: int) -> None:
+        position = bisect_left(self.marks, end)
+        self.end_of_interest = self.marks[position - 1] if position else 0
 
     def assign(self, name: str, slot: Slot) -> None:
         machine = self.machine

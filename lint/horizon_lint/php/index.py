@@ -28,6 +28,7 @@ class Index:
         self.loaded: dict[SourceFile, PhpFile] = {}
         self._outside = outside
         self._classes: dict[str, Class | None] = {}
+        self._functions: dict[str, Function | None] = {}
         self._declared: dict[str, dict[str, list[SourceFile]]] = {}
         self._lineages: dict[Class, list[Class]] = {}
         self._ancestors: dict[Class | str, dict[str, None]] = {}
@@ -90,12 +91,10 @@ class Index:
 
     def function(self, name: str, near: PhpFile) -> Function | None:
         key = name.lower()
-        short = key.rpartition("\\")[2]
-        for file in (near, *map(self.load, self._function_files.get(short, ()))):
-            for function in file.functions:
-                if function.name.lower() == short and function.namespace.prefix.lower() + short == key:
-                    return function
-        return None
+        if key not in self._functions:
+            files = map(self.load, self._function_files.get(key.rpartition("\\")[2], ()))
+            self._functions[key] = next((file.function_names[key] for file in files if key in file.function_names), None)
+        return near.function_names.get(key) or self._functions[key]
 
     def lineage(self, cls: Class) -> list[Class]:
         """Where members are looked for, in order: the class, its traits, then each parent likewise."""

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from tree_sitter import Node
 
@@ -19,7 +20,7 @@ from horizon_lint.php.index import Index
 from horizon_lint.php.library import Library
 from horizon_lint.php.objects import write_property
 from horizon_lint.php.operators import as_array, merge
-from horizon_lint.php.paths import Outcome, Paths, beyond, first_of
+from horizon_lint.php.paths import Outcome, OutOfStepsError, Paths, beyond, first_of
 from horizon_lint.php.statements import run_block
 from horizon_lint.php.values import (
     NEVER,
@@ -46,12 +47,9 @@ from horizon_lint.sources.text import SourceFile, Span
 
 BASE_STEPS = 200_000
 STEPS_PER_BYTE = 4
+CALL_STEPS = 1500
 MAX_CALL_DEPTH = 24
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 50_000))
-
-
-class OutOfStepsError(Exception):
-    pass
 
 
 class Machine(Paths):
@@ -61,6 +59,8 @@ class Machine(Paths):
     """
 
     expressions = EXPRESSIONS
+    skims = False
+    """Whether conditions and unmarked functions that take long to settle are left unknown."""
     subscript = staticmethod(targets.subscript)
     on_write: Callable[[Span, list[Value | None], Slot], None] | None = None
 
@@ -75,16 +75,13 @@ class Machine(Paths):
         """Marked closures and methods that have been met, whether or not anything calls them."""
         self.running: list[Function | PhpFile] = []
         self.steps = BASE_STEPS
-
-    def tick(self) -> None:
-        self.steps -= 1
-        if self.steps < 0:
-            raise OutOfStepsError
+        self.skimming = False
 
     def attempt[T](self, file: PhpFile, work: Callable[[], T], offset: int = 0) -> T | None:
         """Do some evaluation within a budget of its own. Past that, the file is reported and there is no result."""
-        saved = self.path, self.exits, self.running, self.steps
-        self.path, self.exits, self.running = (), (), []
+        saved = self.path, self.exits, self.running, self.steps, self.floor, self.doubting, self.skimming
+        self.path, self.exits, self.running, self.floor = (), (), [], 0
+        self.doubting = self.skimming = False
         self.steps = BASE_STEPS + STEPS_PER_BYTE * len(file.data)
         with blaming(file.path):
             try:
@@ -93,7 +90,23 @@ class Machine(Paths):
                 file.report(offset, "evaluating it takes more steps than the limit")
                 return None
             finally:
-                self.path, self.exits, self.running, self.steps = saved
+                self.path, self.exits, self.running, self.steps, self.floor, self.doubting, self.skimming = saved
+
+    def within(self, steps: int, frame: Frame, work: Callable[[], Value]) -> Value | None:
+        """Do some work, or give up on it after so many steps."""
+        floor = self.floor
+        saved = self.path, self.exits, len(self.running), frame.nesting
+        self.floor = max(floor, self.steps - steps)
+        try:
+            return work()
+        except OutOfStepsError:
+            if self.steps < floor:
+                raise
+            self.path, self.exits, depth, frame.nesting = saved
+            del self.running[depth:]
+            return None
+        finally:
+            self.floor = floor
 
     @contextmanager
     def perhaps(self) -> Iterator[None]:
@@ -107,8 +120,21 @@ class Machine(Paths):
         """The file that `require` names, counted from the repository's root."""
         return None
 
-    def created(self, instance: Object) -> None:
-        """Told of each object that the code makes."""
+    def watches(self, instance: Object) -> bool:
+        """Told of each object that the code makes. True follows it through every statement that mentions it."""
+        return False
+
+    def is_vital(self, frame: Frame, variable: str) -> bool:
+        """Whether a condition on this variable is worth settling however long that takes."""
+        return True
+
+    def holds_data(self, name: str) -> bool:
+        """Whether a class's methods answer from stored data, so that none can settle a condition."""
+        return False
+
+    def give_up_skimming(self, reason: bool) -> None:
+        if reason and self.skimming:
+            raise OutOfStepsError
 
     def parameter(self, function: Function, parameter: Parameter, needs: Need | None) -> Value:
         """The value of a parameter of a function whose caller is out of sight."""
@@ -132,7 +158,7 @@ class Machine(Paths):
         """An object whose constructor has not run."""
         name, declared = (cls, None) if isinstance(cls, str) else (cls.name, cls)
         instance = Object(name, declared, span, self.path, self.serial())
-        instance.opaque = opaque
+        instance.opaque, instance.watched = opaque, not opaque
         for holder in self.index.lineage(declared) if declared and not opaque else ():
             if holder.error:
                 instance.doubt = self.syntax_error(holder.file, holder.error)
@@ -152,7 +178,7 @@ class Machine(Paths):
 
     def instantiate(self, cls: Class | str, call: Call) -> Value:
         instance = self.new_object(cls, call.span)
-        self.created(instance)
+        instance.watched = self.watches(instance)
         if instance.cls and (constructor := self.index.method(instance.cls, "__construct")):
             self.run(constructor, call, instance)
         elif native := self.library.find(self.ancestors(instance), "__construct"):
@@ -185,6 +211,7 @@ class Machine(Paths):
         call.receiver = receiver
         if is_null(receiver) or receiver is NEVER:
             return receiver
+        self.give_up_skimming(isinstance(receiver, Unknown) and self.holds_data(receiver.type or ""))
         if isinstance(receiver, Unknown) and receiver.type and (cls := self.index.find(receiver.type)):
             if (method := self.index.method(cls, call.name)) and not cls.abstract and not receiver.taint:
                 return self.run(method, call, self.new_object(cls, receiver.span, opaque=True))
@@ -202,6 +229,7 @@ class Machine(Paths):
         name, frame = text_of(owner), call.frame
         call.class_name = name or ""
         call.receiver = (frame.this or NULL) if relative else NULL if name else owner
+        self.give_up_skimming(self.holds_data(name or ""))
         if name and (cls := self.index.find(name)):
             if method := self.index.method(cls, call.name):
                 return self.run(method, call, frame.this if relative else None, frame.static if relative else cls)
@@ -212,6 +240,7 @@ class Machine(Paths):
 
     def call_unknown(self, call: Call) -> Value:
         """Code out of sight may call the closures that it is given, and returns anything."""
+        self.give_up_skimming(True)
         operands = [*call.arguments, *call.named.values()]
         for slot in operands:
             if isinstance(callback := peek(slot), Closure):
@@ -247,7 +276,22 @@ class Machine(Paths):
         context = call.frame.context if call else None
         frame = Frame(self, function.file, function.namespace, function.owner, this, context)
         frame.static = static or frame.static
-        return self._run_frame(function, frame, call)
+        work = partial(self._run_frame, function, frame, call)
+        if self.skims and call is None and (this is None or this.opaque):
+            frame.run_only_for_marks(function.end)
+        if not self.skims or call is None:
+            return work()
+        if frame.is_marked(function.start, function.end) or any(map(is_live, call.arguments)):
+            # What the host asked for must run whole or not at all.
+            self.give_up_skimming(True)
+            floor, steps, self.floor = self.floor, self.steps, 0
+            result = work()
+            self.floor = floor and floor - (steps - self.steps)
+            return result
+        if function.name == "__construct":
+            return work()
+        reason = f"{function.name}() is too long to follow"
+        return self.within(CALL_STEPS, call.frame, work) or Unknown(reason, call.span)
 
     def run_closure(self, closure: Closure, call: Call | None) -> Value:
         closure.called = True

@@ -1,6 +1,7 @@
 """Properties, class constants and enum cases."""
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -69,15 +70,10 @@ def evaluate_in(machine: Machine, cls: Class, node: Node) -> Value:
     key = cls, node.start_byte
     if key not in machine.constants:
         machine.constants[key] = CIRCULAR
-        if node.has_error:
-            machine.constants[key] = machine.syntax_error(cls.file, node)
-        else:
-            saved = machine.path, machine.doubting
-            machine.path, machine.doubting = (), False
-            try:
-                machine.constants[key] = Frame(machine, cls.file, cls.namespace, cls).evaluate(node)
-            finally:
-                machine.path, machine.doubting = saved
+        frame = Frame(machine, cls.file, cls.namespace, cls)
+        frame.born = ()
+        value = None if node.has_error else machine.attempt(cls.file, partial(frame.evaluate, node), node.start_byte)
+        machine.constants[key] = value or machine.syntax_error(cls.file, node)
     return machine.constants[key]
 
 
@@ -114,7 +110,7 @@ def enum_case(machine: Machine, cls: Class, name: str) -> Value:
     node = cls.cases[name]
     key = cls, node.start_byte
     if key not in machine.constants:
-        case = machine.constants[key] = Case(cls.name, cls, cls.file.span(node))
+        case = machine.constants[key] = Case(cls, cls.file.span(node))
         case.properties["name"] = Known(name, case.span)
         if backing := node.child_by_field_name("value"):
             case.properties["value"] = evaluate_in(machine, cls, backing)
@@ -224,6 +220,7 @@ def clone(machine: Machine, value: Value) -> Value:
         return value
     copy = Object(value.name, value.cls, value.span, machine.path, machine.serial())
     copy.properties, copy.opaque, copy.doubt = value.properties.copy(), value.opaque, value.doubt
+    copy.watched = value.watched
     return copy
 
 

@@ -62,6 +62,7 @@ def concatenate(values: Sequence[Value], span: Span | None) -> Value:
     if None not in pieces:
         return Known("".join(filter(None, pieces)), span, sources_of(values))
     result = unknown_from(values, "part of the string is computed at run time", span)
+    result.span = span or result.span
     # Known pieces may be shown to users, so a piece of an env file's value is never kept as one.
     if not any(source.kind in ("setting", "example") for source in sources_of(values)):
         result.parts = tuple(pieces)

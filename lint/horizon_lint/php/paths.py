@@ -1,13 +1,18 @@
 """Run-time conditions. Both sides of one are followed, and each write remembers the side that it was made on."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from itertools import count
 from typing import NamedTuple
 
-from horizon_lint.php.values import NEVER, Choice, Path, Slot, Unknown, Value, force
+from horizon_lint.php.values import NEVER, Choice, Path, Slot, Unknown, Value, force, taint_of
 
 MAX_ARMS = 128
+
+
+class OutOfStepsError(Exception):
+    pass
 
 
 class Outcome(IntEnum):
@@ -48,6 +53,9 @@ class Paths:
         self.path: Path = ()
         self.exits: tuple[Exit, ...] = ()
         self.serial = count(1).__next__
+        self.steps = sys.maxsize
+        self.floor = 0
+        """Work stops when `steps` has counted down to this."""
         self.doubting = False
         """Take both sides of every condition, even one that is decided, to see the code that is switched off."""
 
@@ -63,9 +71,9 @@ class Paths:
     def written(self, new: Slot, old: Slot, born: Path, serial: int, up_to: Outcome = Outcome.RETURN) -> Slot:
         """What a place holds after a write here. It was made on the path `born`, at the time `serial`."""
         for exit in self.exits:
-            if exit.serial > serial and exit.outcome <= up_to and (apart := beyond(exit.path, self.path)):
-                if not any((condition, not taken) in self.path for condition, taken in apart):
-                    new = guarded(apart, old, new)
+            apart = beyond(exit.path, self.path) if exit.serial > serial and exit.outcome <= up_to else ()
+            if apart and not any((condition, not taken) in self.path for condition, taken in apart):
+                new = guarded(apart, old, new)
         return new if self.path is born else guarded(beyond(self.path, born), new, old)
 
     def narrow(self, slot: Slot) -> Value:
@@ -91,6 +99,7 @@ class Paths:
         for _ in range(MAX_ARMS * 8):
             if not waiting:
                 return found or [((), NEVER)]
+            self.tick()
             path, item = waiting.pop()
             if gone and any(steps.issubset(path) for steps in gone):
                 continue
@@ -130,6 +139,8 @@ class Paths:
             self.path = start + path
             results.append((path, NEVER if arm is NEVER else function(arm)))
         self.path = start
+        if all(_is_blank(result) for _, result in results):
+            return max((result for _, result in results), key=lambda result: bool(taint_of(result)))
         return first_of(results)
 
     def combine(self, slots: Sequence[Slot], function: Callable[[list[Value]], Value]) -> Value:
@@ -147,7 +158,14 @@ class Paths:
         return self.each(values[position], lambda arm: self.combine([*before, arm, *after], function))
 
     def tick(self) -> None:
-        """Count a step of work."""
+        self.steps -= 1
+        if self.steps < self.floor:
+            raise OutOfStepsError
+
+
+def _is_blank(value: Value) -> bool:
+    """Whether nothing at all is known of a value, so that it need not be told from other such."""
+    return isinstance(value, Unknown) and value is not NEVER and not (value.parts or value.type or value.needs)
 
 
 def first_of(results: Sequence[tuple[Path, Slot]]) -> Value:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from horizon_lint.php import targets
 from horizon_lint.php.conditions import decide, decide_node, follow
-from horizon_lint.php.deferral import MENTION, defer, defer_statement
+from horizon_lint.php.deferral import MENTION, defer, defer_statement, is_finished, is_vital, skim
 from horizon_lint.php.frames import MAX_NESTING, Frame
 from horizon_lint.php.operators import as_array
 from horizon_lint.php.parsing import field, parts
@@ -28,6 +28,8 @@ def run_block(frame: Frame, statements: Sequence[Node]) -> Outcome:
     for statement in statements:
         if statement.type in _SKIPPED or not statement.is_named:
             continue
+        if is_finished(frame, statement):
+            break
         if (eager or not defer_statement(frame, statement, execute)) and (outcome := execute(frame, statement)):
             return outcome
     return Outcome.NORMAL
@@ -130,7 +132,7 @@ def _if(frame: Frame, node: Node) -> Outcome:
 def _switch(frame: Frame, node: Node) -> Outcome:
     machine = frame.machine
     subject_node = field(node, "condition")
-    subject = frame.evaluate(subject_node)
+    subject = skim(frame, subject_node)
     cases = parts(field(node, "body"))
     earlier = len(machine.exits)
 
@@ -230,6 +232,8 @@ def _foreach(frame: Frame, node: Node) -> Outcome:
     subject, target, *body = parts(node)
     key_target, target = parts(target) if target.type == "pair" else (None, target)
 
+    listed = frame.evaluate(subject) if is_vital(frame, target) else skim(frame, subject)
+
     def enter(key: Value, item: Slot) -> None:
         if key_target:
             targets.assign(frame, key_target, key)
@@ -248,7 +252,7 @@ def _foreach(frame: Frame, node: Node) -> Outcome:
             _any_pass(frame, node, body, lambda: enter(rest.derived(), rest.derived()))
         return Outcome.NORMAL
 
-    outcome = min([over(as_array(value)) for value in machine.split(frame.evaluate(subject))], default=Outcome.NORMAL)
+    outcome = min([over(as_array(value)) for value in machine.split(listed)], default=Outcome.NORMAL)
     if target.type == "by_ref":
         targets.assign(frame, subject, Unknown("it is changed through a reference", frame.file.span(target)))
     return outcome
@@ -274,7 +278,7 @@ def _while(frame: Frame, node: Node) -> Outcome:
             return outcome
         if step:
             frame.evaluate(step)
-    _any_pass(frame, node, body, lambda: test and frame.evaluate(test))
+    _any_pass(frame, node, body, lambda: test and skim(frame, test))
     return Outcome.NORMAL
 
 

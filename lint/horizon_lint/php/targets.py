@@ -1,6 +1,7 @@
 """Assignment, and the places that can be assigned to."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -198,7 +199,7 @@ def _destructure(frame: Frame, pattern: Node, value: Value) -> None:
     position = 0
     key: Node | None = None
     children = [child for child in pattern.children if not child.is_extra]
-    for child, following in zip(children, children[1:], strict=False):
+    for child, following in pairwise(children):
         if child.type == ",":
             position, key = position + 1, None
         elif following.type == "=>":

@@ -166,9 +166,12 @@ def list_of(slots: Iterable[Slot], span: Span | None = None, rest: Unknown | Non
 
 
 class Object(Value):
-    """An instance. An `opaque` one was made out of sight, so only its class is known."""
+    """An instance. An `opaque` one was made out of sight, so only its class is known.
 
-    __slots__ = ("born", "cls", "doubt", "name", "opaque", "properties", "serial")
+    Statements that mention a `watched` one are never put off.
+    """
+
+    __slots__ = ("born", "cls", "doubt", "name", "opaque", "properties", "serial", "watched")
 
     def __init__(self, name: str, cls: Class | None, span: Span | None, born: Path = (), serial: int = 0) -> None:
         self.name = name
@@ -178,6 +181,7 @@ class Object(Value):
         self.serial = serial
         self.properties: dict[str, Slot] = {}
         self.opaque = False
+        self.watched = True
         self.doubt: Unknown | None = None
 
 
@@ -185,6 +189,10 @@ class Case(Object):
     """A case of an enum. There is one object for each, so they compare by identity."""
 
     __slots__ = ()
+
+    def __init__(self, cls: Class, span: Span) -> None:
+        super().__init__(cls.name, cls, span)
+        self.watched = False
 
 
 class Closure(Value):

@@ -122,6 +122,9 @@ def _follow_into_worker(tracer: Tracer, job: Object, lane: Lane, via: Via) -> No
             if method.owner is holder and method.name != "__construct" and _READS_ITS_OWN_LANE.search(method.code):
                 running = clone(tracer, job)
                 assert isinstance(running, Object)
+                running.opaque, running.watched = True, False
+                for name in ("queue", "connection", "chainQueue", "chainConnection"):
+                    running.properties[name] = public(tracer, job, name)
                 if via == "batch":
                     running.properties["#batch"] = wrapper(tracer, PENDING_BATCH, "job", None, **lane._asdict())
                 handling, tracer.handling = tracer.handling, [*tracer.handling, cls]

@@ -310,7 +310,7 @@ def _add_to_unseen_batch(call: Call) -> Value:
 def _extend_chain(call: Call) -> Value:
     tracer, running = tracer_of(call), call.receiver
     lane = Lane(Unknown("it joins the chain that is running", call.span, needs="instance"))
-    if isinstance(running, Object) and not running.opaque:
+    if isinstance(running, Object) and "chainQueue" in running.properties:
         lane = lane_in(tracer, running, "chainQueue", "chainConnection")
     jobs.chain(tracer, tracer.each(call.argument(0), _as_list), call.span, lane)
     return running

@@ -1,5 +1,6 @@
 """The evaluator that watches work being handed to a queue."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -8,12 +9,21 @@ from horizon_lint.laravel.facts import Gap, Kind, Route, Traced, Via, name_of, n
 from horizon_lint.laravel.hierarchy import QUEUE_AFTER_COMMIT
 from horizon_lint.laravel.runtime import Runtime
 from horizon_lint.php.declarations import Class, Function
-from horizon_lint.php.frames import Call
+from horizon_lint.php.files import PhpFile
+from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.library import Library
 from horizon_lint.php.objects import read_property
 from horizon_lint.php.operators import as_array, truth
 from horizon_lint.php.values import NULL, Need, Object, Slot, Unknown, Value, is_null
-from horizon_lint.sources.text import Span
+from horizon_lint.sources.text import Span, decode
+
+
+_WORK_WORDS = tuple(
+    word + ending
+    for word in ("queue", "connection", "job", "chain", "lane")
+    for ending in ("", "s", "name", "_name", "class", "_class", "classes")
+)
+_LANE_ARGUMENT = re.compile(rb"(?:Queue|Connection)\(\s*\$(\w+)\s*\)")
 
 
 class Lane(NamedTuple):
@@ -49,6 +59,8 @@ class Trace:
 
 
 class Tracer(Runtime):
+    skims = True
+
     def __init__(self, config: Config, library: Library, work: set[Class]) -> None:
         super().__init__(config, library)
         self.work = work
@@ -57,10 +69,21 @@ class Tracer(Runtime):
         self.waiting: list[Callable[[], None]] = []
         self.transaction: Span | None = None
         self.handling: list[Class] = []
+        self._lane_variables: dict[PhpFile, set[str]] = {}
 
-    def created(self, instance: Object) -> None:
+    def watches(self, instance: Object) -> bool:
         if instance.cls in self.work:
             self.made.append(instance)
+        return instance.cls in self.work
+
+    def is_vital(self, frame: Frame, variable: str) -> bool:
+        """One that may go on to name a queue or a job."""
+        if frame.file not in self._lane_variables:
+            self._lane_variables[frame.file] = set(map(decode, _LANE_ARGUMENT.findall(frame.file.data)))
+        return variable.lower().endswith(_WORK_WORDS) or variable in self._lane_variables[frame.file]
+
+    def holds_data(self, name: str) -> bool:
+        return "\\Models\\" in name
 
     def run(
         self, function: Function, call: Call | None, this: Object | None = None, static: Class | None = None

@@ -36,7 +36,7 @@ type Step = Callable[[Call, Array], Value]
 def _collection(call: Call, items: Value) -> Value:
     def wrap(value: Value) -> Value:
         instance = call.machine.new_object(COLLECTION, call.span)
-        instance.properties["items"] = _listed(value)
+        instance.properties["items"], instance.watched = _listed(value), False
         return instance
 
     return call.machine.each(items, wrap)
