@@ -12,6 +12,7 @@ import click
 from horizon_lint import __version__
 from horizon_lint.cli.check import check
 from horizon_lint.cli.explain import explain
+from horizon_lint.cli.probe import probe
 from horizon_lint.cli.routes import routes
 from horizon_lint.cli.shared import tell
 from horizon_lint.errors import RunError, blaming
@@ -28,7 +29,7 @@ def cli() -> None:
     """
 
 
-for command in (check, routes, explain):
+for command in (check, routes, explain, probe):
     cli.add_command(command)
 
 
