@@ -13,6 +13,7 @@ from horizon_lint import __version__
 from horizon_lint.cli.check import check
 from horizon_lint.cli.explain import explain
 from horizon_lint.cli.probe import probe
+from horizon_lint.cli.review import review
 from horizon_lint.cli.routes import routes
 from horizon_lint.cli.shared import tell
 from horizon_lint.errors import RunError, blaming
@@ -29,7 +30,7 @@ def cli() -> None:
     """
 
 
-for command in (check, routes, explain, probe):
+for command in (check, routes, explain, review, probe):
     cli.add_command(command)
 
 

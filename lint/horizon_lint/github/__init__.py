@@ -1,0 +1,1 @@
+"""Reviews of GitHub pull requests. Only `api` uses the network."""
