@@ -19,7 +19,9 @@ def check(environment: Environment) -> Iterator[Finding]:
         advice = advise(connection, queue)
         # With no worker on this connection at all, a default that only .env.example chooses proves nothing.
         is_proven = route.sent and bool(advice.workers or not route.connection.is_placeholder)
+        is_proven &= not advice.documented and not environment.application.project.horizon_is_stale
         fate = "waits for ever" if route.sent else "would wait for ever if it were sent"
+        fate = "waits for ever once a setting switches it on" if route.behind_a_switch else fate
         yield Finding(
             "error" if is_proven else "warning",
             f'nothing reads the queue "{queue}" in {WHERE}, so {route.title} {fate}',
@@ -39,7 +41,7 @@ def _site(route: Route) -> Label:
     )
     return Label(
         route.queue.span if route.queue.span and is_beside else route.site,
-        "sent from here" if route.sent else "nothing is seen to send it",
+        "sent from here" if route.sent or route.behind_a_switch else "nothing is seen to send it",
         own=True,
     )
 
@@ -56,7 +58,11 @@ class _Advice:
         shown = read[self.meant] if self.meant else self.workers or environment.workers
         self.labels = [Label((w.queues_span or w.span).first_line(), _reads(w, bool(self.workers))) for w in shown[:2]]
         add = f'add "{queue}" to a {"supervisor" if environment.horizon else "worker"}'
-        if not self.workers:
+        self.documented = environment.application.documented_queues.get(queue)
+        if self.documented:
+            self.labels.insert(0, Label(self.documented, "nothing in the repository starts this worker"))
+            self.help = "if it runs elsewhere, declare it under [[workers]] in horizon-lint.toml"
+        elif not self.workers:
             self.help = f'no worker uses the connection "{connection}": start one, or send the work to a connection that has one'
         elif self.meant and self.meant != self.meant.strip():
             self.help = f'the workers read "{self.meant}", with the space: remove the space from their list'
@@ -66,6 +72,8 @@ class _Advice:
             self.help = f"{add}. If a worker outside this repository reads it, declare that in horizon-lint.toml"
 
     def fix(self, route: Route) -> Fix | None:
+        if self.documented:
+            return None
         if self.meant:
             if not (
                 route.queue.literal and route.queue.span and self.meant == self.meant.strip() and _is_plain(self.meant)

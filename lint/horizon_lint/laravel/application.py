@@ -122,6 +122,17 @@ class Application:
             environment.named_by = {name: named[name] for name in names if name in named}
         return environment
 
+    @cached_property
+    def documented_queues(self) -> dict[str, Span]:
+        """Queues for which a comment in the queue or Horizon configuration gives a worker's command line."""
+        files = filter(None, map(self.project.own_file, ("config/horizon.php", "config/queue.php")))
+        return {
+            name: Span(file, *match.span())
+            for file in files
+            for match in re.finditer(rb"queue:work[^\r\n]{0,200}?--queue[= ]([\w,.:{}-]+)", file.data)
+            for name in match[1].decode().split(",")
+        }
+
     def files_with(self, word: bytes) -> list[SourceFile]:
         """The PHP and process files that hold a word, in any case."""
         code = self.project.index.search
@@ -151,7 +162,9 @@ class Application:
         for route in (route for environment in self.environments for route in environment.dormant_routes):
             if route.cls not in live:
                 found.append(Gap(f"the route of {route.title}", reason, route.site))
-        return sorted(set(found), key=lambda gap: (gap.span.order, gap.what, gap.reason))
+        ordered = sorted(found, key=lambda gap: (gap.span.order, gap.what, gap.reason))
+        # A class's timeout is one gap however many places send it.
+        return list({gap.what if gap.what.startswith("the timeout of") else gap: gap for gap in ordered}.values())
 
     @cached_property
     def problems(self) -> list[Problem]:

@@ -179,6 +179,8 @@ class Broadcasting:
         if isinstance(name, Known) and name_of(name).from_env_file:
             return
         joined = "".join("\0" if part is None else part for part in parts)
+        if joined == "private-channel-name":
+            return  # the generator's placeholder, to which nobody subscribes
         if (
             (prefix := _GUARDED.match(joined))
             and name.span

@@ -67,6 +67,10 @@ class Composer:
         """Whether production has it. Development requirements do not count."""
         return package in self.versions
 
+    def lacks(self, package: str) -> bool:
+        """Whether a lock file shows that production does not have it."""
+        return self.files[1] is not None and self.has("laravel/framework") and not self.has(package)
+
     @cached_property
     def laravel(self) -> Version:
         return min(self.versions.get("laravel/framework", NEWEST), NEWEST_LARAVEL)

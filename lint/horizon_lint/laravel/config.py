@@ -103,7 +103,7 @@ class Config:
         """Whether something out of sight may supply keys of this file."""
         composer = self.project.composer
         if name in FRAMEWORK_FILES:
-            return composer.laravel >= (11,) and name != "queue"
+            return composer.laravel >= (11,) and name not in ("queue", "services")
         return composer.may_configure(name) and not self._merges(name)
 
     def _run(self, file: PhpFile, context: str) -> Value:

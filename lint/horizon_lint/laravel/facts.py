@@ -184,6 +184,8 @@ class Route(NamedTuple):
     timeout: Traced[Number]
     via: Via = "other"
     sent: bool = True
+    behind_a_switch: bool = False
+    """It is sent only if a deployment sets a variable otherwise than .env.example or the code's fallback does."""
     in_transaction: Span | None = None
     waits_for_commit: bool | None = None
     discarded_queue: Traced[str] | None = None

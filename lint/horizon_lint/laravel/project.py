@@ -42,6 +42,8 @@ class Project:
         self.root = root
         self.given = given
         self.composer = Composer(tree, root)
+        self.horizon_is_stale = self.composer.lacks("laravel/horizon") and root + "config/horizon.php" in tree.paths
+        """Its configuration is still there, but the lock file shows that it is not installed."""
         if root + "config/horizon.php" in tree.paths:
             self.composer.versions.setdefault("laravel/horizon", NEWEST)
         self.has_horizon = self.composer.has("laravel/horizon")

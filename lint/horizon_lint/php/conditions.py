@@ -16,10 +16,12 @@ type Decision = list[tuple[Path, bool]]
 """The ways that a condition can go: the further conditions that hold on each, and whether it is true there."""
 
 
-def decide(paths: Paths, value: Value, name: Hashable, test: Callable[[Value], bool | None] = truth) -> Decision:
+def decide(
+    paths: Paths, value: Value, name: Hashable, test: Callable[[Value], bool | None] = truth, *, doubt: bool = False
+) -> Decision:
     verdicts = [(path, test(arm)) for path, arm in paths.arms(value)]
     distinct = {verdict for _, verdict in verdicts}
-    if paths.doubting or distinct == {None} or (len(distinct) > 1 and len(verdicts) > MAX_SPLITS):
+    if doubt or distinct == {None} or (len(distinct) > 1 and len(verdicts) > MAX_SPLITS):
         verdicts = [((), None)]
     elif len(distinct) == 1:
         verdicts = [((), distinct.pop())]
@@ -33,7 +35,7 @@ def _either_way(path: Path, name: Hashable) -> Decision:
     return [((*path, (name, verdict)), verdict) for verdict in (True, False)]
 
 
-def decide_node(frame: Frame, node: Node) -> tuple[Value, Decision]:
+def decide_node(frame: Frame, node: Node, *, doubt: bool = False) -> tuple[Value, Decision]:
     """Evaluate a condition. `!x` is decided as the opposite of `x`, so that the two go together."""
     negated = False
     while True:
@@ -45,7 +47,7 @@ def decide_node(frame: Frame, node: Node) -> tuple[Value, Decision]:
             break
     value = frame.evaluate(node) if _is_logical(node) else skim(frame, node)
     name = frame.condition(node, value)
-    decision = decide(frame.machine, value, name)
+    decision = decide(frame.machine, value, name, doubt=doubt)
     if len(decision) > 2 and frame.machine.skims and not is_vital(frame, node):
         # Each way runs its branch anew, which multiplies when conditions nest.
         decision = _either_way((), name)

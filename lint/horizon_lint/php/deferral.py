@@ -44,7 +44,7 @@ def is_live(slot: Slot | None, depth: int = 3) -> bool:
     if isinstance(value, Object):
         return value.watched or (value.cls is None and is_live(value.properties.get("items"), depth))
     if isinstance(value, Closure):
-        return value.frame.is_marked(value.function.start, value.function.end)
+        return bool(value.references) or value.frame.is_marked(value.function.start, value.function.end)
     if isinstance(value, Choice) and depth:
         return is_live(value.yes, depth - 1) or is_live(value.no, depth - 1)
     if isinstance(value, Array) and value.slots and depth:

@@ -115,7 +115,7 @@ def _binary(frame: Frame, node: Node) -> Value:
 
 
 def _logical(frame: Frame, left: Node, right: Node, span: Span, *, deciding: bool) -> Value:
-    first, decision = decide_node(frame, left)
+    first, decision = decide_node(frame, left, doubt=frame.doubts(right))
 
     def side(verdict: bool) -> Value:
         return Known(deciding, span) if verdict == deciding else _as_boolean(frame, skim(frame, right), span)
@@ -181,7 +181,7 @@ def _ternary(frame: Frame, node: Node) -> Value:
         first = frame.evaluate(test)
         decision = decide(frame.machine, first, frame.condition(test, first))
         return choose(frame.machine, decision, lambda verdict: first if verdict else frame.evaluate(other))
-    value, decision = decide_node(frame, test)
+    value, decision = decide_node(frame, test, doubt=frame.doubts(node))
     if frame.machine.eager and len(decision) > 1 and taint_of(value):
         return unknown_from([value, frame.evaluate(body), frame.evaluate(other)], "", frame.file.span(node))
     return choose(frame.machine, decision, lambda verdict: frame.evaluate(body if verdict else other))
@@ -202,7 +202,7 @@ def _match(frame: Frame, node: Node) -> Value:
         name = frame.condition(subject_node, subject), frame.file.text(options)
         return choose(
             frame.machine,
-            decide(frame.machine, test, name),
+            decide(frame.machine, test, name, doubt=frame.doubts(arm)),
             lambda hit: frame.evaluate(field(arm, "return_expression")) if hit else from_arm(subject, position + 1),
         )
 

@@ -101,6 +101,9 @@ class Frame:
         position = bisect_left(self.marks, start)
         return position < len(self.marks) and self.marks[position] < end
 
+    def doubts(self, node: Node) -> bool:
+        return self.machine.doubting and self.is_marked(node.start_byte, node.end_byte)
+
     def run_only_for_marks(self, end: int) -> None:
         position = bisect_left(self.marks, end)
         self.end_of_interest = self.marks[position - 1] if position else 0

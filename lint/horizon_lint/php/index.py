@@ -93,7 +93,9 @@ class Index:
         key = name.lower()
         if key not in self._functions:
             files = map(self.load, self._function_files.get(key.rpartition("\\")[2], ()))
-            self._functions[key] = next((file.function_names[key] for file in files if key in file.function_names), None)
+            self._functions[key] = next(
+                (file.function_names[key] for file in files if key in file.function_names), None
+            )
         return near.function_names.get(key) or self._functions[key]
 
     def lineage(self, cls: Class) -> list[Class]:

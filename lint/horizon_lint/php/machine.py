@@ -11,7 +11,7 @@ from horizon_lint.errors import blaming
 from horizon_lint.php import targets
 from horizon_lint.php.calls import read_arguments
 from horizon_lint.php.declarations import Attribute, Class, Function, Parameter
-from horizon_lint.php.deferral import defer, is_live
+from horizon_lint.php.deferral import MENTION, defer, is_live
 from horizon_lint.php.enums import enum_method
 from horizon_lint.php.expressions import EXPRESSIONS
 from horizon_lint.php.files import PhpFile
@@ -76,6 +76,8 @@ class Machine(Paths):
         self.running: list[Function | PhpFile] = []
         self.steps = BASE_STEPS
         self.skimming = False
+        self.doubting = False
+        """Go both ways at conditions that lead to marks, even decided ones, to see the code that is switched off."""
 
     def attempt[T](self, file: PhpFile, work: Callable[[], T], offset: int = 0) -> T | None:
         """Do some evaluation within a budget of its own. Past that, the file is reported and there is no result."""
@@ -250,7 +252,9 @@ class Machine(Paths):
         return result
 
     def callback_escapes(self, callback: Closure) -> None:
-        if callback.references or is_live(callback) or any(map(is_live, callback.captured.values())):
+        used = MENTION.findall(callback.span.text if callback.span else "")
+        held = (peek(callback.captured.get(name)) for name, _ in used)
+        if is_live(callback) or any(isinstance(value, Object) and not value.opaque for value in held):
             with self.perhaps():
                 self.run_closure(callback, None)
 

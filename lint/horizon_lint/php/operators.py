@@ -87,8 +87,8 @@ def binary(symbol: str, left: Value, right: Value, span: Span | None) -> Value:
 def _equal(left: Value, right: Value, *, strict: bool) -> bool | None:
     if isinstance(left, Unknown) or isinstance(right, Unknown):
         return None
-    if isinstance(left, Case) and isinstance(right, Case):
-        return left is right
+    if isinstance(left, Object) and isinstance(right, Object):
+        return left is right if isinstance(left, Case) and isinstance(right, Case) else None
     for array, other in ((left, right), (right, left)):
         if isinstance(array, Array) and isinstance(other, Array) and array.exact and not array.slots:
             return None if (filled := truth(other)) is None else not filled

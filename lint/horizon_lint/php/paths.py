@@ -56,8 +56,6 @@ class Paths:
         self.steps = sys.maxsize
         self.floor = 0
         """Work stops when `steps` has counted down to this."""
-        self.doubting = False
-        """Take both sides of every condition, even one that is decided, to see the code that is switched off."""
 
     def leave(self, outcome: Outcome) -> Outcome:
         self.exits += (Exit(self.path, outcome, self.serial()),)

@@ -30,7 +30,9 @@ def run_block(frame: Frame, statements: Sequence[Node]) -> Outcome:
             continue
         if is_finished(frame, statement):
             break
-        if (eager or not defer_statement(frame, statement, execute)) and (outcome := execute(frame, statement)):
+        if statement.type == "namespace_definition" and not statement.child_by_field_name("body"):
+            frame.namespace = frame.file.namespace_at(statement.start_byte)
+        elif (eager or not defer_statement(frame, statement, execute)) and (outcome := execute(frame, statement)):
             return outcome
     return Outcome.NORMAL
 
@@ -71,8 +73,7 @@ def _block(frame: Frame, node: Node) -> Outcome:
 
 def _namespace(frame: Frame, node: Node) -> Outcome:
     frame.namespace = frame.file.namespace_at(node.start_byte)
-    body = node.child_by_field_name("body")
-    return _block(frame, body) if body else Outcome.NORMAL
+    return _block(frame, field(node, "body"))
 
 
 def _expression(frame: Frame, node: Node) -> Outcome:
@@ -114,6 +115,9 @@ def _least(results: Sequence[tuple[object, Outcome]]) -> Outcome:
 def _if(frame: Frame, node: Node) -> Outcome:
     clauses = [node, *node.children_by_field_name("alternative")]
 
+    is_guard = frame.machine.doubting and frame.end_of_interest is not None
+    doubt = is_guard or frame.doubts(node)
+
     def from_clause(position: int) -> Outcome:
         if position == len(clauses):
             return Outcome.NORMAL
@@ -124,7 +128,7 @@ def _if(frame: Frame, node: Node) -> Outcome:
         def side(taken: bool) -> Outcome:
             return execute(frame, body) if taken else from_clause(position + 1)
 
-        return _least(follow(frame.machine, decide_node(frame, test)[1], side))
+        return _least(follow(frame.machine, decide_node(frame, test, doubt=doubt)[1], side))
 
     return from_clause(0)
 
@@ -149,7 +153,7 @@ def _switch(frame: Frame, node: Node) -> Outcome:
         if option is None:
             return test_from(position + 1)
         name = frame.condition(subject_node, subject), frame.file.text(option)
-        decision = decide(machine, targets.equals_any(frame, "==", subject, [option]), name)
+        decision = decide(machine, targets.equals_any(frame, "==", subject, [option]), name, doubt=frame.doubts(node))
         return _least(follow(machine, decision, lambda hit: run_from(position) if hit else test_from(position + 1)))
 
     outcome = test_from(0)
@@ -248,7 +252,9 @@ def _foreach(frame: Frame, node: Node) -> Outcome:
                     outcomes.append(_one_pass(frame, body))
             if not array.sparse and outcomes[0] >= Outcome.BREAK:
                 return outcomes[0]
-        if rest := array.rest or (machine.doubting and not array.slots and frame.unknown(subject)):
+        # A list that looks empty is more likely filled out of sight than looped over in vain.
+        is_wanted = not array.slots and frame.is_marked(node.start_byte, node.end_byte)
+        if rest := array.rest or (is_wanted and frame.unknown(subject)):
             _any_pass(frame, node, body, lambda: enter(rest.derived(), rest.derived()))
         return Outcome.NORMAL
 

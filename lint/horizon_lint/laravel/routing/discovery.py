@@ -136,11 +136,22 @@ class _Survey:
         mentions = (at for at in offsets if (source, at) in self.sites.mentions)
         missed = [at for at in mentions if not any(span.start <= at < span.end for span in reached)]
         if any("comment" not in (kind := file_of(entry).kinds_at(at)[0]) and "string" not in kind for at in missed):
-            tracer.doubting = True
-            try:
-                trace.dormant += self._aside(partial(tracer.enter, entry))
-            finally:
-                tracer.doubting = False
+            self._trace_switched_off(entry)
+
+    def _trace_switched_off(self, entry: Entry) -> None:
+        """Work behind a variable that a deployment may well set is routed, unless its workers are behind it too."""
+        tracer, trace = self.tracer, self.tracer.trace
+        tracer.doubting = True
+        sends = self._aside(partial(tracer.enter, entry))
+        tracer.doubting = False
+        live = set(trace.handled.values())
+        horizon = tracer.source(tracer.project.root + "config/horizon.php") if trace.placeholders and sends else None
+        may_be_on = trace.placeholders and not (horizon and any(name in horizon.text for name in trace.placeholders))
+        for send in sends:
+            if may_be_on and (send.route.cls or "").lower() not in live and send.route.kind != "closure":
+                trace.sends.append(send._replace(route=send.route._replace(sent=False, behind_a_switch=True)))
+            else:
+                trace.dormant.append(send)
 
     def _aside(self, work: Callable[[], object]) -> list[Send]:
         """What some work would send, without counting it as sent."""
@@ -172,8 +183,9 @@ class _Survey:
         handled = {span: name for trace in traces for span, name in trace.handled.items()}
         has_sites = set(handled.values())
         dormant = [send for trace in traces for send in trace.dormant]
-        switched_off = {(send.route.cls or "").lower() for send in dormant}
+        switched_off = {(send.route.cls or "").lower() for send in (*dormant, *sends)}
         gaps = [gap for trace in traces for gap in trace.gaps]
+        has_vague_batch = bool(gaps) or any(send.route.cls is None and send.route.via == "batch" for send in sends)
         escaped: dict[str, list[Send]] = {}
         for span, possible in (pair for trace in traces for pair in trace.escaped if pair[0] not in handled):
             for send in possible:
@@ -185,7 +197,6 @@ class _Survey:
                         span.first_line(),
                     )
                 )
-        has_vague_batch = bool(gaps) or any(send.route.cls is None and send.route.via == "batch" for send in sends)
         for cls in self.sites.work:
             if cls.abstract or cls.kind != "class" or cls.key in has_sites or cls.key in switched_off:
                 continue

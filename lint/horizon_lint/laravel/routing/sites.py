@@ -23,7 +23,7 @@ _OTHER_CALLS = (
     rb"::\s*(?:batch|chain|bulk|later\w*|on(?<=broadcast::on)|private|presence)\s*\(",
     rb"->\s*(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|chain|\w+endtochain)\s*\(",
 )
-_MAKERS = (b"app(", b"resolve(", b"make(", b"makewith(")
+_FIRST_ARGUMENT = re.compile(rb"(?:\bapp|resolve|make|makewith|this->\w+|self::\w+)\($")
 _REGISTRATION = re.compile(rb"listen|subscribe|observe")
 _SENDING = re.compile(rb"notify|dispatch|mail::|bus::|event\(")
 
@@ -88,7 +88,7 @@ class Sites:
             at
             for name in names
             for at in search.class_constants.get(name, ())
-            if self._before_name(at).endswith(_MAKERS)
+            if _FIRST_ARGUMENT.search(self._before_name(at))
         ]
         for name, positions in search.instantiated.items():
             if name.startswith(b"$") or name in (b"self", b"static"):

@@ -14,7 +14,7 @@ from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.library import Library
 from horizon_lint.php.objects import read_property
 from horizon_lint.php.operators import as_array, truth
-from horizon_lint.php.values import NULL, Need, Object, Slot, Unknown, Value, is_null
+from horizon_lint.php.values import NULL, Known, Need, Object, Slot, Unknown, Value, is_null
 from horizon_lint.sources.text import Span, decode
 
 
@@ -23,6 +23,7 @@ _WORK_WORDS = tuple(
     for word in ("queue", "connection", "job", "chain", "lane")
     for ending in ("", "s", "name", "_name", "class", "_class", "classes")
 )
+_IN_PROCESS = ("handle", "__invoke", "tomail")
 _LANE_ARGUMENT = re.compile(rb"(?:Queue|Connection)\(\s*\$(\w+)\s*\)")
 
 
@@ -52,6 +53,8 @@ class Trace:
         self.escaped: list[tuple[Span, list[Send]]] = []
         """Work that was made and never seen again, and where it would go as it stands."""
         self.dormant: list[Send] = []
+        self.placeholders: set[str] = set()
+        """The variables consulted that no deployment is known to set."""
         self.followed: set[Function] = set()
         self.unfollowed: set[str] = set()
         self.returns_work = False
@@ -70,6 +73,14 @@ class Tracer(Runtime):
         self.transaction: Span | None = None
         self.handling: list[Class] = []
         self._lane_variables: dict[PhpFile, set[str]] = {}
+
+    def setting(self, key: str, loading: str | None = None) -> Value:
+        value = super().setting(key, loading)
+        if isinstance(value, Known):
+            self.trace.placeholders.update(
+                s.variable for s in value.sources if s.variable and s.kind in ("example", "fallback")
+            )
+        return value
 
     def watches(self, instance: Object) -> bool:
         if instance.cls in self.work:
@@ -90,8 +101,9 @@ class Tracer(Runtime):
     ) -> Value:
         if call:
             self.trace.followed.add(function)
-            if this and this.cls in self.work and function.name.lower() in ("handle", "__invoke") and not this.opaque:
-                self.handled(this)
+            if this and this.cls in self.work and function.name.lower() in _IN_PROCESS and not this.opaque:
+                # A preview of a notification says nothing of how it is sent.
+                self.trace.handled[this.span] = this.name.lower() if function.name.lower() != "tomail" else ""
                 return call.unknown()
         return super().run(function, call, this, static)
 

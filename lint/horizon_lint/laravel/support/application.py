@@ -204,4 +204,4 @@ def _conditionable(call: Call) -> Value:
         result = NULL if is_null(callback) else call.invoke(callback, receiver, test)
         return call.machine.each(result, lambda value: receiver if is_null(value) else value)
 
-    return choose(call.machine, decide(call.machine, test, test), side)
+    return choose(call.machine, decide(call.machine, test, test, doubt=call.machine.doubting), side)

@@ -71,6 +71,8 @@ def _wrap(call: Call) -> Value:
 
 
 def _map(call: Call, items: Array) -> Array:
+    if items.exact and not items.slots and is_live(call.argument(0)):
+        items = Array({}, rest=Unknown("the collection is filled out of sight", call.span))
     return map_items(call, items, lambda item, key: call.invoke(call.argument(0), item, key))
 
 
