@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from horizon_lint.cli.shared import tell, write
+from horizon_lint.engine.analysis import Analysis
 from horizon_lint.engine.baseline import BASELINE_FILE
 from horizon_lint.engine.findings import Finding
 from horizon_lint.engine.run import Checked
@@ -32,16 +33,25 @@ def write_baselines(results: Sequence[Checked], named: Path | None) -> None:
             raise RunError(f"git ignores {own}, so it is never read; commit it, or name it with --baseline")
         sharing.setdefault(named or own, []).append(result)
     for path, group in sharing.items():
-        analyses = [result.analysis for result in group]
-        findings = [finding for analysis in analyses for finding in analysis.findings]
-        judged = {(a.name, rule) for a in analyses for rule in a.catalogue.names if a.runs(rule)}
-        _save(path, analyses[0].baseline.rewritten(findings, judged))
-        tell(f"Wrote {counted(len(findings), 'finding')} to {path}")
+        _write_baseline(path, [result.analysis for result in group])
 
 
-def _tell_fixes(verb: str, findings: Iterable[Finding]) -> None:
-    for line in dict.fromkeys(f"{verb} {f.fix.edits[0].span}: {f.fix.description}" for f in findings if f.fix):
-        tell(line)
+def _write_baseline(path: Path, analyses: Sequence[Analysis]) -> None:
+    findings = [finding for analysis in analyses for finding in analysis.findings]
+    data = analyses[0].baseline.rewritten(findings, lambda entry: any(a.would_find(entry) for a in analyses))
+    _save(path, data)
+    tell(f"Wrote {counted(len(findings), 'finding')} to {path}")
+
+
+def _described(findings: Iterable[Finding]) -> list[str]:
+    return list(dict.fromkeys(f"{f.fix.edits[0].span}: {f.fix.description}" for f in findings if f.fix))
+
+
+def _tell_fixes(verb: str, fixed: Sequence[Finding], rejected: Sequence[Finding]) -> None:
+    for fix in _described(fixed):
+        tell(f"{verb} {fix}")
+    for fix in _described(rejected):
+        tell(f"Not fixed at {fix}. On its own, that would not cure the finding or would cause another")
 
 
 def make_fixes(results: Sequence[Checked], min_severity: str) -> None:
@@ -54,7 +64,7 @@ def make_fixes(results: Sequence[Checked], min_severity: str) -> None:
                 raise RunError(f"{path} changed while it was being checked; run --fix again")
         for path, data in contents.items():
             _save(result.folder / path, data)
-        _tell_fixes("Fixed", fixed)
+        _tell_fixes("Fixed", fixed, result.with_a_fix(min_severity))
 
 
 def show_fixes(results: Sequence[Checked], min_severity: str, output: Path | None) -> None:
@@ -65,7 +75,7 @@ def show_fixes(results: Sequence[Checked], min_severity: str, output: Path | Non
         patches += [
             patch(path, file.data, data) for path, data in sorted(contents.items()) if (file := before.file(path))
         ]
-        _tell_fixes("Would fix", fixed)
+        _tell_fixes("Would fix", fixed, result.with_a_fix(min_severity))
     data = b"".join(patches)
     if output is None and sys.stdout.isatty():
         # Elsewhere the bytes must stay exact, or the patch would not apply.

@@ -77,9 +77,7 @@ def check(
     if write_baseline and (since is not None or fix or diff):
         raise RunError("--write-baseline cannot be combined with --since, --fix or --diff")
     rules = catalogue()
-    select, ignore = (
-        tuple(name for names in flag for name in names.lower().replace(",", " ").split()) for flag in (select, ignore)
-    )
+    select, ignore = _rule_names(select), _rule_names(ignore)
     check_rule_names(select, rules.names, "--select")
     check_rule_names(ignore, rules.names, "--ignore")
     options = read_options(**flags)._replace(select=select, ignore=ignore)
@@ -100,6 +98,10 @@ def check(
     report = run.report(results, min_severity, with_fixes=form in FORMATS_WITH_FIXES)
     write(_render(report, form, color, output), output)
     return int(report.fails(fail_on))
+
+
+def _rule_names(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(" ".join(values).replace(",", " ").lower().split())
 
 
 def _render(report: Report, form: str, color: str, output: Path | None) -> str:

@@ -23,22 +23,12 @@ def pages() -> list[Page]:
 @color_flag
 def explain(rule: str | None, color: str) -> int:
     """Print a rule's page, or list the rules."""
-    screen = terminal(color)
+    from horizon_lint.report import explanation
+
     if rule is None:
-        width = max(map(len, RULES)) + 2
-        narrow = (screen.width or 100) < 80
-        rows = (
-            screen.wrap(p.summary, p.rule + ": " if narrow else p.rule.ljust(width), "  " if narrow else " " * width)
-            for p in pages()
-        )
-        write("".join(line + "\n" for row in rows for line in row))
+        write(explanation.index(pages(), terminal(color)))
     elif rule.lower() in RULES:
-        lines = page(rule.lower()).splitlines()
-        write(
-            "".join(
-                (screen.paint(line, bold=True) if line.startswith(("# ", "## ")) else line) + "\n" for line in lines
-            )
-        )
+        write(explanation.render(page(rule.lower()), terminal(color)))
     else:
         raise RunError(f'there is no rule "{rule}"{suggestion(rule, RULES)}')
     return 0

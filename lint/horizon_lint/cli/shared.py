@@ -83,7 +83,8 @@ def catalogue() -> Catalogue:
     from horizon_lint_rules import RULES, module_name
 
     checks = {rule: import_module(module_name(rule)).check for rule in RULES}
-    return Catalogue(checks, "unused-ignore", checks.pop("unused-ignore"))
+    check_leftover = checks.pop("unused-ignore")
+    return Catalogue(checks, "unused-ignore", check_leftover)
 
 
 def applications_at(path: Path, options: Options) -> list[Application]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import cast
 
-from horizon_lint.engine.baseline import BASELINE_FILE, Baseline
-from horizon_lint.engine.findings import RANK, WHERE, Finding, Label, Severity, listed
+from horizon_lint.engine.baseline import BASELINE_FILE, Baseline, Entry
+from horizon_lint.engine.findings import RANK, WHERE, Finding, Label, Severity, listed_environments
 from horizon_lint.engine.ignores import Ignores
 from horizon_lint.engine.rules import Catalogue, Leftover
 from horizon_lint.engine.settings import Options, read_settings, users_file
@@ -37,11 +37,25 @@ class Analysis:
         return Analysis(tree, self.root if root is None else root, self.options, self.catalogue, self)
 
     @cached_property
+    def unfiltered(self) -> Analysis:
+        """The same without --select and --ignore."""
+        options = self.options._replace(select=(), ignore=())
+        return self if options == self.options else Analysis(self.tree, self.root, options, self.catalogue, self)
+
+    @cached_property
     def baseline(self) -> Baseline:
         return Baseline(self.options.baseline or users_file(self.tree, self.root, BASELINE_FILE))
 
     def runs(self, rule: str) -> bool:
         return self.settings.severities.get(rule) != "off"
+
+    def would_find(self, entry: Entry) -> bool:
+        """Whether this run looks everywhere that a baseline entry's finding was seen."""
+        if entry["application"] != self.name or not self.runs(entry["rule"]):
+            return False
+        # An entry lists only deployed environments, so one with none may belong to any that --env leaves out.
+        chosen, seen_in = set(self.options.environments), set(entry["environments"])
+        return not chosen or (bool(seen_in) and seen_in <= chosen)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -55,7 +69,7 @@ class Analysis:
 
     @cached_property
     def stale_entries(self) -> list[Finding]:
-        unused = self.baseline.unused(self.name, self.findings)
+        unused = self.baseline.unused(self.findings, self.would_find)
         return list(self._judge([Leftover(rule, span, key, True, self.catalogue.names) for rule, key, span in unused]))
 
     def _raw_findings(self) -> Iterator[Finding]:
@@ -76,10 +90,12 @@ class Analysis:
 
     def _leftovers(self, ignores: Ignores) -> Iterator[Finding]:
         rule, names = self.catalogue.leftover_rule, self.catalogue.names
+        # A comment may be there for an environment that --env leaves out.
+        excused = names if self.options.environments else (rule,)
         unused = [
             Leftover(ignore.rule, ignore.span, key, False, names)
             for ignore, key in ignores.unused()
-            if ignore.rule != rule
+            if ignore.rule not in excused
         ]
         return (finding for finding in self._judge(unused) if not ignores.silences(finding))
 
@@ -102,26 +118,27 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
 def _merge(group: list[Finding]) -> Finding:
     worst = max(group, key=lambda finding: (RANK[finding.severity], bool(finding.deployed)))
     environments = tuple(dict.fromkeys(name for finding in group for name in finding.environments))
-    elsewhere = [Label(finding.span, "also here", own=True) for finding in group]
-    related: dict[object, Label] = {}
-    for label in (
-        *worst.related,
-        *elsewhere,
-        *(label for finding in group for label in finding.related if not label.own),
-    ):
-        if label.span != worst.span:
-            related.setdefault(label.span, label)
     edits = tuple(dict.fromkeys(edit for finding in group if finding.fix for edit in finding.fix.edits))
     is_one_fix = worst.fix and all(f.fix and f.fix.description == worst.fix.description for f in group)
-    where = listed('the "*" block' if name == "*" else name for name in environments)
+    where = listed_environments(environments)
     return worst._replace(
         message=worst.message.replace(WHERE, where),
         help=worst.help.replace(WHERE, where),
         environments=environments,
         deployed=tuple(dict.fromkeys(name for finding in group for name in finding.deployed)),
-        related=tuple(related.values())[:MAX_RELATED],
+        related=_related(worst, group),
         fix=worst.fix._replace(edits=edits) if worst.fix and is_one_fix else None,
     )
+
+
+def _related(worst: Finding, group: list[Finding]) -> tuple[Label, ...]:
+    other_places = [Label(finding.span, "also here", own=True) for finding in group]
+    other_causes = [label for finding in group for label in finding.related if not label.own]
+    by_place: dict[object, Label] = {}
+    for label in (*worst.related, *other_places, *other_causes):
+        if label.span != worst.span:
+            by_place.setdefault(label.span, label)
+    return tuple(by_place.values())[:MAX_RELATED]
 
 
 def new_findings(findings: Iterable[Finding], earlier: Iterable[Finding]) -> list[Finding]:

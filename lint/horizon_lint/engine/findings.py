@@ -54,6 +54,11 @@ class Finding(NamedTuple):
         return self.primary.span
 
     @property
+    def title(self) -> str:
+        """What tells it from others with the same cause, if anything does: its class's short name, or its queue."""
+        return str(self.subject.get("class") or self.subject.get("queue") or "").rpartition("\\")[2]
+
+    @property
     def names(self) -> dict[str, str]:
         return {key: str(self.subject[key]) for key in NAMES if key in self.subject} or {"path": self.span.path}
 
@@ -88,11 +93,17 @@ def labels(*candidates: Label | None) -> tuple[Label, ...]:
 
 
 def listed(words: Iterable[str], most: int = 4) -> str:
-    """ "a, b and c", or "a, b and 5 more"."""
+    """As in "a, b and c", or "a, b and 5 more"."""
     items = list(dict.fromkeys(words))
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def listed_environments(names: Iterable[str]) -> str:
+    return listed('the "*" block' if name == "*" else name for name in names)
 
 
 def quoted(words: Iterable[str], most: int = 4) -> str:

@@ -21,9 +21,11 @@ def edited(edits: Iterable[Edit]) -> dict[str, bytes] | None:
         own.sort(key=lambda edit: (edit.span.start, edit.span.end))
         if is_env_file(file.path) or any(first.span.end > second.span.start for first, second in pairwise(own)):
             return None
-        ends = [0, *(edit.span.end for edit in own)]
-        pieces = [file.data[end : edit.span.start] + encode(edit.text) for end, edit in zip(ends, own, strict=False)]
-        contents[file.path] = b"".join(pieces) + file.data[ends[-1] :]
+        data = file.data
+        # From the end, so that the earlier offsets stay true.
+        for span, text in reversed(own):
+            data = data[: span.start] + encode(text) + data[span.end :]
+        contents[file.path] = data
     return contents
 
 
@@ -59,5 +61,7 @@ def _trial(analysis: Analysis, findings: list[Finding]) -> Analysis | None:
         return None
     after = analysis.of(MemoryTree(contents, analysis.tree))
     remaining = {finding.identity for finding in after.findings}
-    holds = not any(f.identity in remaining for f in findings) and not new_findings(after.findings, analysis.findings)
-    return after if holds else None
+    if any(finding.identity in remaining for finding in findings):
+        return None
+    # A fix must not cause a fault of a rule that --select or --ignore leaves out, either.
+    return None if new_findings(after.unfiltered.findings, analysis.unfiltered.findings) else after

@@ -1,6 +1,7 @@
 """One run: from paths to the findings that are worth showing."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +16,8 @@ from horizon_lint.laravel.facts import Gap
 from horizon_lint.sources.folder import FolderTree
 from horizon_lint.sources.git import CommitTree, merge_base
 from horizon_lint.sources.layout import application_roots, open_checkout, roots_at
+from horizon_lint.sources.text import SourceFile, Span
 from horizon_lint.sources.tree import Tree
-
-MAX_FIX_ROUNDS = 4
 
 
 def find_applications(paths: Sequence[Path]) -> list[tuple[FolderTree, str]]:
@@ -42,6 +42,8 @@ class Checked:
         self.folder = folder
         self.analysis = analysis
         self.base: Analysis | None = None
+        self.touched: set[Span] = set()
+        """The places of new findings that stand on lines which the change adds or edits."""
         self._earlier: list[Finding] = []
 
     def compare_with(self, tree: Tree) -> None:
@@ -54,6 +56,8 @@ class Checked:
                 settings = analysis.options._replace(settings=analysis.settings.file)
                 self.base = Analysis(tree, analysis.root, settings, analysis.catalogue, analysis)
             self._earlier = self.base.findings
+        new = new_findings(analysis.findings, self._earlier)
+        self.touched = _touched({label.span for f in new for label in (f.primary, *f.related)}, tree)
 
     @property
     def reportable(self) -> list[Finding]:
@@ -67,23 +71,50 @@ class Checked:
         """Make every fix that holds, in memory. Returns the findings that went and the files' new content."""
         fixed: list[Finding] = []
         contents: dict[str, bytes] = {}
-        for _ in range(MAX_FIX_ROUNDS):
+        # One fix can make way for another. Each round removes a finding and adds none, so this ends.
+        while True:
             proved, self.analysis = prove(self.analysis, _at_least(min_severity, self.reportable))
             if not proved:
-                break
+                return fixed, contents
             fixed += proved
             contents |= edited(edits_of(proved)) or {}
-        return fixed, contents
+
+    def with_a_fix(self, min_severity: str) -> list[Finding]:
+        """After `fix`, these are the findings whose fixes did not hold."""
+        return [finding for finding in _at_least(min_severity, self.reportable) if finding.fix]
+
+
+def _touched(spans: set[Span], base: Tree) -> set[Span]:
+    from difflib import SequenceMatcher
+
+    kept_lines: dict[SourceFile, set[int]] = {}
+    for file in {span.file for span in spans}:
+        old = base.file(file.path)
+        matcher = SequenceMatcher(None, old.data.splitlines() if old else [], file.data.splitlines())
+        kept_lines[file] = {start + n + 1 for _, start, size in matcher.get_matching_blocks() for n in range(size)}
+    return {span for span in spans if span.line not in kept_lines[span.file]}
+
+
+def _from_root(file: SourceFile | None, tree: FolderTree) -> SourceFile | None:
+    """A flag names its file from the current folder, but reports count paths from the repository's root."""
+    if file and (path := Path(file.path).resolve()).is_relative_to(tree.root):
+        return SourceFile(path.relative_to(tree.root).as_posix(), file.data)
+    return file
 
 
 def check(paths: Sequence[Path], options: Options, catalogue: Catalogue, since: str | None = None) -> list[Checked]:
-    results = [Checked(tree.root, Analysis(tree, root, options, catalogue)) for tree, root in find_applications(paths)]
-    for result in results if since is not None else ():
-        _ = result.analysis.findings  # read first, so that the base commit can share the files
-        folder = str(result.folder)
-        base = CommitTree(folder, merge_base(folder, since or ""), result.analysis.tree)
-        result.compare_with(base)
-        base.close()
+    if since == "":
+        raise RunError("--since needs a branch or a commit, and its value is empty")
+    results = []
+    for tree, root in find_applications(paths):
+        own = options._replace(settings=_from_root(options.settings, tree), baseline=_from_root(options.baseline, tree))
+        result = Checked(tree.root, Analysis(tree, root, own, catalogue))
+        if since is not None:
+            commit = merge_base(str(tree.root), since)
+            _ = result.analysis.findings  # read first, so that the base commit can share the files
+            with closing(CommitTree(str(tree.root), commit, tree)) as base:
+                result.compare_with(base)
+        results.append(result)
     return results
 
 
@@ -96,6 +127,7 @@ class Report(NamedTuple):
     assumptions: list[str]
     gaps: list[Gap]
     applications: list[Application]
+    touched: frozenset[Span] = frozenset()
 
     def fails(self, level: str) -> bool:
         return level != "never" and bool(_at_least(level, [*self.findings, *self.hidden]))
@@ -116,7 +148,8 @@ def report(results: Sequence[Checked], min_severity: str, *, with_fixes: bool = 
     applications = [result.analysis.application for result in results]
     assumptions = (text for application in applications for e in application.environments for text in e.assumptions)
     gaps = [gap for application in applications for gap in application.gaps]
-    return Report(shown, hidden, accepted, list(dict.fromkeys(assumptions)), gaps, applications)
+    touched = frozenset(span for result in results for span in result.touched)
+    return Report(shown, hidden, accepted, list(dict.fromkeys(assumptions)), gaps, applications, touched)
 
 
 def _at_least(level: str, findings: Iterable[Finding]) -> list[Finding]:

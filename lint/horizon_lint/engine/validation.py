@@ -30,6 +30,12 @@ def validate(document: Any, schema_name: str, path: str) -> None:
             problem = f"must be of type {expected if isinstance(expected, str) else ' or '.join(expected)}"
         case "required":
             problem = f'needs the key "{next(key for key in expected if key not in found)}"'
+        case "const":
+            problem = f"must be {expected}"
+        case "minimum":
+            problem = f"must be at least {expected}"
+        case "minItems" | "minLength":
+            problem = "must not be empty" if expected == 1 else f"needs at least {expected} items"
         case _:
             problem = f"breaks the limit {error.validator} = {expected}"
     raise RunError(f"{path}: {place.lstrip('.') or 'the file'} {problem}")

@@ -5,10 +5,15 @@ from difflib import diff_bytes, unified_diff
 from horizon_lint.sources.text import encode
 
 
-def patch(path: str, old: bytes, new: bytes) -> bytes:
-    def lines(data: bytes) -> list[bytes]:
-        *whole, last = data.split(b"\n")
-        return [line + b"\n" for line in whole] + [last + b"\n\\ No newline at end of file\n"] * bool(last)
+def _lines(data: bytes) -> list[bytes]:
+    *whole, last = data.split(b"\n")
+    lines = [line + b"\n" for line in whole]
+    if last:
+        lines.append(last + b"\n\\ No newline at end of file\n")
+    return lines
 
-    name = encode(path) + b"\t" * (" " in path)
-    return b"".join(diff_bytes(unified_diff, lines(old), lines(new), b"a/" + name, b"b/" + name))
+
+def patch(path: str, old: bytes, new: bytes) -> bytes:
+    # A tab tells git where a name with spaces ends.
+    name = encode(path + "\t" if " " in path else path)
+    return b"".join(diff_bytes(unified_diff, _lines(old), _lines(new), b"a/" + name, b"b/" + name))

@@ -6,6 +6,8 @@ import re
 # Controls, direction overrides, line separators, and the surrogates that stand for bytes that are not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_WORD = re.compile(r'(?:"[^"]*"|\S)+')  # a quoted name is one word, spaces and all
+_HARMLESS_WORD = re.compile(r"\(?[^\W_]+(?:['-][^\W_]+)*\)?")
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -32,14 +34,13 @@ def code_span(text: str) -> str:
 
 def markdown(text: str) -> str:
     """A sentence of ours in which any word may come from the code. Words that could act go in code spans."""
-    pieces = re.split(r'("[^"]*"|[^\s"]+|")', visible(text))
-    return (
-        "".join(
-            p if re.fullmatch(r"\s*|\(?[^\W_]+(?:['-][^\W_]+)*[),.;:?]{0,2}", p) else code_span(p) for p in pieces
-        ).replace("``", "`<!---->`")
-        if "`" not in text
-        else code_span(text)
-    )
+    return _WORD.sub(_markdown_word, visible(text))
+
+
+def _markdown_word(match: re.Match[str]) -> str:
+    word = match[0].rstrip(",.;:?") or match[0]
+    punctuation = match[0][len(word) :]
+    return (word if _HARMLESS_WORD.fullmatch(word) else code_span(word)) + punctuation
 
 
 def to_json(document: object) -> str:

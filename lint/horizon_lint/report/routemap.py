@@ -17,11 +17,19 @@ class Row(NamedTuple):
     takers: list[Worker]
     unread_in: list[str]
 
+    def add(self, route: Route, environments: Iterable[str]) -> None:
+        if fresh := [name for name in environments if name not in self.environments]:
+            self.environments.extend(fresh)
+            self.takers.extend(route.takers)
+            if not route.takers and not route.maybe_taken:
+                self.unread_in.extend(fresh)
+
 
 class RouteMap(NamedTuple):
     rows: list[Row]
     workers: list[tuple[str, Worker]]
     assumptions: list[str]
+    only_class: str | None = None
 
 
 def build(applications: Sequence[Application], cls: str | None = None, queue: str | None = None) -> RouteMap:
@@ -36,15 +44,12 @@ def build(applications: Sequence[Application], cls: str | None = None, queue: st
             for route in environment.routes:
                 if (cls is None or _is_called(route, cls)) and (queue is None or route.queue.value == queue):
                     values = [(value.value, value.unknown) for value in (route.connection, route.queue, route.timeout)]
-                    row = rows.setdefault((route.cls, route.kind, route.site, *values), Row(name, route, [], [], []))
-                    fresh = [one for one in environment.names if one not in row.environments]
-                    row.environments.extend(fresh)
-                    row.takers.extend(route.takers if fresh else ())
-                    row.unread_in.extend(fresh if not route.takers and not route.maybe_taken else ())
+                    key = name, route.cls, route.kind, route.site, *values
+                    rows.setdefault(key, Row(name, route, [], [], [])).add(route, environment.names)
     if cls is not None or queue is not None:
         taking = {id(worker) for row in rows.values() for worker in row.takers}
         workers = [pair for pair in workers if id(pair[1]) in taking or (cls is None and queue in pair[1].queue_names)]
-    return RouteMap(list(rows.values()), workers, list(dict.fromkeys(assumptions)))
+    return RouteMap(list(rows.values()), workers, list(dict.fromkeys(assumptions)), cls)
 
 
 def _is_called(route: Route, wanted: str) -> bool:
@@ -106,6 +111,7 @@ def as_json(routes: RouteMap) -> str:
 class Queue(NamedTuple):
     rows: list[Row]
     workers: list[Worker]
+    application: str = "."
 
     @property
     def unread_in(self) -> list[str]:
@@ -117,17 +123,20 @@ def by_queue(routes: RouteMap, only: str | None = None) -> dict[str, Queue]:
     queues: dict[str, Queue] = {}
     several = len({row.application for row in routes.rows} | {name for name, _ in routes.workers}) > 1
 
-    def title(application: str, connection: Traced[str], queue: Traced[str]) -> str:
-        return f"{connection.value or '?'}:{queue.value or '?'}" + (f" ({application})" if several else "")
+    def entry(application: str, connection: Traced[str], queue: Traced[str]) -> Queue:
+        title = f"{connection.value or '?'}:{queue.value or '?'}" + (f" ({application})" if several else "")
+        return queues.setdefault(title, Queue([], [], application))
 
     reached = set()
     for row in routes.rows:
-        entry = queues.setdefault(title(row.application, row.route.connection, row.route.queue), Queue([], []))
-        entry.rows.append(row)
-        entry.workers.extend(worker for worker in row.takers if (id(worker), row.route.queue.value) not in reached)
+        found = entry(row.application, row.route.connection, row.route.queue)
+        found.rows.append(row)
+        # Two connections may share one queue, so a worker can stand under two names.
+        listed = {id(worker) for worker in found.workers}
+        found.workers.extend(worker for worker in row.takers if id(worker) not in listed)
         reached |= {(id(worker), row.route.queue.value) for worker in row.takers}
-    for application, worker in routes.workers:
+    for application, worker in routes.workers if routes.only_class is None else ():
         for queue in worker.queues:
             if (id(worker), queue.value) not in reached and only in (None, queue.value):
-                queues.setdefault(title(application, worker.connection, queue), Queue([], [])).workers.append(worker)
+                entry(application, worker.connection, queue).workers.append(worker)
     return dict(sorted(queues.items(), key=lambda item: (not item[1].unread_in, "?" in item[0], item[0])))

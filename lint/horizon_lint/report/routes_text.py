@@ -2,74 +2,98 @@
 
 from collections.abc import Iterator
 
-from horizon_lint.engine.findings import listed
-from horizon_lint.laravel.facts import Number, Traced, Worker
-from horizon_lint.report.escaping import printable
+from horizon_lint.engine.findings import listed_environments
+from horizon_lint.laravel.facts import Number, Route, Traced, Worker
 from horizon_lint.report.routemap import Queue, RouteMap, Row, by_queue
 from horizon_lint.report.terminal import Terminal, counted
+
+MAX_QUOTED = 120
 
 
 def render(routes: RouteMap, terminal: Terminal, *, explain: bool, only: str | None) -> str:
     """With `explain`, each route gives the lines that decide it."""
-    queues = {name: queue for name, queue in by_queue(routes, only).items() if queue.rows or only or not explain}
-    lines = [line for name, queue in queues.items() for line in (*_queue(name, queue, terminal, explain), "")]
-    lines += [line for assumption in routes.assumptions for line in terminal.wrap(assumption, "assumed: ")]
-    unread = sum(bool(queue.unread_in) for queue in queues.values())
-    unknown = sum(bool(row.route.queue.unknown or row.route.connection.unknown) for row in routes.rows)
-    total = f"{counted(len(routes.rows), 'route')} to {counted(len(queues), 'queue')}; {counted(unread, 'queue')} unread; {counted(unknown, 'route')} unresolved."
-    return "\n".join([*lines, terminal.paint(total if queues else "No queued work matches.", bold=True)]) + "\n"
+    queues = by_queue(routes, only)
+    lines = []
+    for name, queue in queues.items():
+        work = _explained(queue, terminal) if explain else _listed(queue, terminal)
+        lines += [*_heading(name, queue, terminal), *work, ""]
+    for assumption in routes.assumptions:
+        lines += terminal.wrap(assumption, "assumed: ")
+    total = _total(routes, queues) if queues else f"No queued work {'matches' if explain else 'is found'}."
+    return "\n".join([*lines, *terminal.paragraph(total, rest="", bold=True)]) + "\n"
 
 
-def _seconds(value: Traced[Number], unset: str) -> str:
-    return (
-        "unknown"
-        if value.unknown
-        else unset
-        if value.value is None
-        else f"{value.value}s"
-        if value.value
-        else "unlimited"
-    )
+def _total(routes: RouteMap, queues: dict[str, Queue]) -> str:
+    parts = [f"{counted(len(routes.rows), 'route')} and {counted(len(queues), 'queue')}"]
+    if unread := sum(bool(queue.unread_in) for queue in queues.values()):
+        parts.append(f"{counted(unread, 'queue')} unread")
+    if unknown := sum(bool(_why_unknown(row.route)) for row in routes.rows):
+        parts.append(f"{counted(unknown, 'route')} unresolved")
+    return "; ".join(parts) + "."
+
+
+def _why_unknown(route: Route) -> str | None:
+    return route.queue.unknown or route.connection.unknown
+
+
+def _seconds(value: Traced[Number], zero: str = "unlimited") -> str:
+    if value.value is None:
+        return "unknown" if value.unknown else "none"
+    return f"{value.value}s" if value.value else zero
 
 
 def _worker(worker: Worker) -> str:
-    limit = "0s" if worker.retry_after.value == 0 else _seconds(worker.retry_after, "none")
-    return f"{worker.name} ({worker.source}): timeout {_seconds(worker.timeout, 'none')}, retry_after {limit}"
+    limits = f"timeout {_seconds(worker.timeout)}, retry_after {_seconds(worker.retry_after, '0s')}"
+    return f'"{worker.name}" ({worker.source}): {limits}'
 
 
-def _queue(name: str, queue: Queue, terminal: Terminal, explain: bool) -> Iterator[str]:
-    warning = f"  NOTHING READS THIS in {listed(queue.unread_in)}" if queue.unread_in else ""
-    yield terminal.paint(printable(name), bold=True) + terminal.paint(printable(warning), fg="red", bold=True)
+def _heading(name: str, queue: Queue, terminal: Terminal) -> Iterator[str]:
+    yield from terminal.paragraph(name, bold=True)
+    if queue.unread_in:
+        warning = f"NOTHING READS THIS in {listed_environments(queue.unread_in)}"
+        yield from terminal.paragraph(warning, "  ", "    ", fg="red", bold=True)
     described: dict[str, list[str]] = {}
     for worker in queue.workers:
         described.setdefault(_worker(worker), []).append(worker.environment)
-    for text, environments in described.items():
-        yield from (
-            terminal.paint(line, fg="green")
-            for line in terminal.wrap(f"{text}, in {listed(environments)}", "  read by ", "    ")
-        )
-    groups: dict[object, list[Row]] = {}
-    for row in queue.rows:
-        groups.setdefault(
-            id(row) if explain else (row.route.cls, row.route.kind, row.route.timeout.value, row.route.queue.unknown),
-            [],
-        ).append(row)
-    width = min(max((len(row.route.title) for row in queue.rows), default=0), 0 if (terminal.width or 100) < 80 else 44)
-    for rows in sorted(groups.values(), key=lambda rows: rows[0].route.title):
-        route = rows[0].route
-        notes = [
-            route.kind,
-            *[f"timeout {_seconds(route.timeout, '')}"] * (not route.timeout.unset),
-            *["never sent"] * (not route.sent),
-        ]
-        more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
-        yield f"  {printable(route.title):<{width}}  {', '.join(notes)}  {terminal.paint(printable(f'{route.site}{more}'), dim=True)}"
-        if explain:
-            yield from _reasons(rows[0], terminal)
-        elif reason := route.queue.unknown or route.connection.unknown:
-            yield from terminal.wrap(reason, "    unknown: ", "      ")
+    for text, names in described.items():
+        yield from terminal.paragraph(f"{text}, in {listed_environments(names)}", "  read by ", "    ", fg="green")
     if not queue.rows:
-        yield terminal.paint("  nothing is seen to be sent here", dim=True)
+        yield from terminal.paragraph("nothing is seen to be sent here", "    ", "    ", dim=True)
+    elif not queue.workers and not queue.unread_in:
+        yield from terminal.paragraph("which worker reads this is not known", "  ", fg="yellow")
+
+
+def _work(route: Route) -> str:
+    notes: list[str] = [route.kind]
+    if not route.timeout.unset:
+        notes.append(f"timeout {_seconds(route.timeout)}")
+    if not route.sent:
+        notes.append("not seen sent")
+    return f"{route.title} ({', '.join(notes)})"
+
+
+def _listed(queue: Queue, terminal: Terminal) -> Iterator[str]:
+    """One line for each class, however many places send it. Those that are unknown for one reason stand together."""
+    sites: dict[str | None, dict[tuple[str, str | None], list[str]]] = {}
+    for route in sorted((row.route for row in queue.rows), key=lambda route: route.title):
+        sites.setdefault(_why_unknown(route), {}).setdefault((_work(route), route.cls), []).append(str(route.site))
+    for reason, classes in sites.items():
+        if reason:
+            yield from terminal.paragraph(reason, "  unknown: ", "    ", fg="yellow")
+        rows = [(work, _first_of(places)) for (work, _), places in classes.items()]
+        yield from (work + terminal.paint(place, dim=True) for work, place in terminal.columns(rows, "    "))
+
+
+def _first_of(places: list[str]) -> str:
+    first, *others = dict.fromkeys(places)
+    return f"{first} and {len(others)} more" if others else first
+
+
+def _explained(queue: Queue, terminal: Terminal) -> Iterator[str]:
+    for row in sorted(queue.rows, key=lambda row: row.route.title):
+        text = f"{_work(row.route)} at {row.route.site}, in {listed_environments(row.environments)}"
+        yield from terminal.wrap(text, "    ", "      ")
+        yield from _reasons(row, terminal)
 
 
 def _reasons(row: Row, terminal: Terminal) -> Iterator[str]:
@@ -77,9 +101,9 @@ def _reasons(row: Row, terminal: Terminal) -> Iterator[str]:
     for name, value in (("queue", route.queue), ("connection", route.connection), ("timeout", route.timeout)):
         if value.unset:
             continue
+        stated = f"{name} is {'unknown' if value.unknown else value.value}"
         why = value.unknown or value.provenance
-        yield from terminal.wrap(
-            f"{name} {'unknown' if value.unknown else value.value}{f': {why}' if why else ''}", "    ", "      "
-        )
+        yield from terminal.wrap(f"{stated}: {why}" if why else stated, "      ", "        ")
         if span := value.span or next((source.span for source in value.sources if source.span), None):
-            yield terminal.paint(printable(f"      {span}: {span.file.line(span.line).text.strip()[:120]}"), dim=True)
+            code = span.file.line(span.line).text.strip()[:MAX_QUOTED]
+            yield from terminal.paragraph(f"{span}: {code}", "        ", "          ", dim=True)

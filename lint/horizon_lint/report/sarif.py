@@ -57,8 +57,7 @@ def _message(words: str) -> str:
 def _result(finding: Finding, rule_number: int) -> Any:
     related = list(enumerate(finding.related, 1))
     links = ", ".join(f"[{_message(str(label.span))}]({number})" for number, label in related)
-    sentences = (finding.message, finding.help)
-    text = " ".join(_message(words) + ("" if words.endswith("?") else ".") for words in sentences)
+    text = _message(f"{finding.message}. Help: {finding.help}{'' if finding.help.endswith('?') else '.'}")
     return om.Result(
         rule_id=finding.rule,
         rule_index=rule_number,
@@ -108,10 +107,10 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if not attrs.has(type(value)):
         return value
-    fields = ((field, getattr(value, field.name)) for field in attrs.fields(type(value)))
-    return {
-        field.metadata["schema_property_name"]: _plain(item)
-        for field, item in fields
-        if item is not None
-        and (field.name == "level" or (item != field.default and not hasattr(field.default, "factory")))
-    }
+    plain = {}
+    for field in attrs.fields(type(value)):
+        item = getattr(value, field.name)
+        is_default = item == field.default or hasattr(field.default, "factory")
+        if item is not None and (field.name == "level" or not is_default):
+            plain[field.metadata["schema_property_name"]] = _plain(item)
+    return plain

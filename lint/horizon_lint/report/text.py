@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from horizon_lint.engine.findings import Finding, Label, fold, listed
+from horizon_lint.engine.findings import Finding, Label, fold, listed, listed_environments
 from horizon_lint.engine.run import Report
 from horizon_lint.report.escaping import printable
-from horizon_lint.report.terminal import COLOURS, Terminal, cells, counted
+from horizon_lint.report.excerpt import excerpt
+from horizon_lint.report.terminal import COLOURS, Terminal, counted
 
-MAX_EXCERPT = 140
 MAX_LABELS = 5
-MAX_FOLDED = 12
+MAX_FOLDED = 8
 MAX_GAPS = 5
 
 
@@ -20,111 +20,89 @@ def render(report: Report, terminal: Terminal) -> str:
 
 
 def concise(report: Report, terminal: Terminal) -> str:
-    lines = [
-        f"{printable(f'{f.span}:{f.span.column}')}: {terminal.paint(f'{f.severity}[{f.rule}]', fg=COLOURS[f.severity])}: {printable(f.message)}"
-        for f in report.findings
-    ]
+    lines = []
+    for finding in report.findings:
+        place = printable(f"{finding.span}:{finding.span.column}")
+        heading = terminal.paint(_heading(finding), fg=COLOURS[finding.severity])
+        lines.append(f"{place}: {heading}: {printable(finding.message)}")
     return "\n".join([*lines, terminal.paint(summary(report), bold=True)]) + "\n"
 
 
+def _heading(finding: Finding) -> str:
+    return f"{finding.severity}[{finding.rule}]"
+
+
 def _block(group: list[Finding], terminal: Terminal) -> Iterator[str]:
-    finding, others = group[0], group[1:]
-    heading = f"{finding.severity}[{finding.rule}]"
-    first, *rest = terminal.wrap(finding.message, heading + ": ")
-    colour = COLOURS[finding.severity]
-    yield terminal.paint(heading, fg=colour, bold=True) + terminal.paint(first[len(heading) :], bold=True)
+    finding, *others = group
+    heading, colour = _heading(finding), COLOURS[finding.severity]
+    first, *rest = terminal.wrap(f"{heading}: {finding.message}")
+    yield terminal.paint(heading, fg=colour, bold=True) + terminal.paint(first.removeprefix(heading), bold=True)
     yield from (terminal.paint(line, bold=True) for line in rest)
-    labels = [finding.primary, *(label for label in finding.related if label.text)][:MAX_LABELS]
-    gutter = max(3, *(len(str(label.span.line)) for label in labels))
-    previous = None
-    for label in labels:
-        place = label.span.path, label.span.line
-        yield from _excerpt(
-            label, gutter, colour if label is finding.primary else None, terminal, repeats=place == previous
-        )
-        previous = place
-    margin = " " * gutter
+    labels = _worth_showing(finding)
+    margin = " " * max(3, *(len(str(label.span.line)) for label in labels))
+    yield from excerpt(labels, len(margin), colour, terminal)
     if others:
-        yield terminal.paint(f"{margin}= ", fg="blue") + f"and {len(others):,} more with the same cause:"
-        for other in others[:MAX_FOLDED]:
-            name = str(other.subject.get("class") or other.subject.get("queue") or "").rpartition("\\")[2]
-            yield printable(f"{margin}    {name}  {other.span}" if name else f"{margin}    {other.span}")
-        if len(others) > MAX_FOLDED:
-            yield f"{margin}    ... (--format concise lists them all)"
-    first, *rest = terminal.wrap(finding.help, f"{margin}= help: ", f"{margin}  ")
-    yield terminal.paint(first[: gutter + 7], fg="blue") + first[gutter + 7 :]
+        yield from _same_cause(others, margin, terminal)
+    prefix = f"{margin}= help:"
+    first, *rest = terminal.wrap(finding.help, prefix + " ", margin + "  ")
+    yield terminal.paint(prefix, fg="blue") + first.removeprefix(prefix)
     yield from rest
 
 
-def _excerpt(label: Label, gutter: int, colour: str | None, terminal: Terminal, *, repeats: bool) -> Iterator[str]:
-    span = label.span.first_line()
-    line = span.file.line(span.line)
-    pieces = (
-        span._replace(start=max(line.start, span.start - 2000), end=span.start),
-        span._replace(end=min(span.end, span.start + 2000)),
-        span._replace(start=span.end, end=min(line.end, span.end + 2000)),
-    )
-    before, marked, after = (printable(piece.text.replace("\t", "    ")) for piece in pieces)
-    room = max(min(terminal.width or MAX_EXCERPT, MAX_EXCERPT) - gutter - 2, 20)
-    if len(before + marked + after) > room:
-        before = before.lstrip()
-        if len(before + marked) > room and len(before) > room // 3:
-            before = "..." + before[3 - room // 3 :]
-    code = before + marked + after
-    code = code if len(code) <= room else code[: room - 3] + "..."
-    bar = terminal.paint(" " * gutter + "|", fg="blue")
-    if not repeats or len(before + marked + after) > room:
-        arrow = " " * (gutter - 1) + ("-->" if colour else ":::")
-        yield f"{terminal.paint(arrow, fg='blue')} {printable(f'{span}:{span.column}')}"
-        if not code.strip():
-            return
-        yield bar
-        yield f"{terminal.paint(f'{span.line:<{gutter}}|', fg='blue')} {printable(code)}"
-    indent = " " * cells(before)
-    underline = ("^" if colour else "-") * max(1, cells(marked[: max(room - len(before), 1)]))
-    if terminal.width and len(indent + underline + label.text) >= room:
-        notes = [indent + underline, *Terminal(width=room).wrap(label.text, "  ")]
-    else:
-        notes = [f"{indent}{underline} {printable(label.text)}".rstrip()]
-    yield from (
-        f"{bar} {terminal.paint(note, fg=colour or 'blue', bold=bool(colour))}" for note in notes if note.strip()
-    )
+def _worth_showing(finding: Finding) -> list[Label]:
+    """Each environment's block may repeat what another's says, and once is enough."""
+    labels: dict[object, Label] = {}
+    for label in finding.related:
+        if label.text:
+            labels.setdefault(label.span if label.own else label.text, label)
+    return [finding.primary, *labels.values()][:MAX_LABELS]
+
+
+def _same_cause(others: list[Finding], margin: str, terminal: Terminal) -> Iterator[str]:
+    yield terminal.paint(f"{margin}= ", fg="blue") + f"and {len(others):,} more with the same cause:"
+    margin += "  "
+    shown = others if len(others) <= MAX_FOLDED else others[: MAX_FOLDED - 1]
+    rows = [(finding.title, str(finding.span)) for finding in shown]
+    for title, place in terminal.columns(rows, margin):
+        yield title + terminal.paint(place, dim=True)
+    if len(shown) < len(others):
+        yield from terminal.wrap(f"and {len(others) - len(shown):,} that --format concise lists", margin, margin)
 
 
 def closing(report: Report, terminal: Terminal) -> Iterator[str]:
     for assumption in report.assumptions:
         yield from terminal.wrap(assumption, "assumed: ")
-    for gap in report.gaps[:MAX_GAPS]:
-        yield from (
-            terminal.paint(line, dim=True)
-            for line in terminal.wrap(f"{gap.what}: {gap.reason} ({gap.span})", "not checked: ")
-        )
+    gaps = [f"{gap.what}: {gap.reason} ({gap.span})" for gap in report.gaps[:MAX_GAPS]]
     if len(report.gaps) > MAX_GAPS:
-        yield terminal.paint(f"not checked: {len(report.gaps) - MAX_GAPS:,} more, which --format json lists", dim=True)
-    yield from (terminal.paint(line, bold=True) for line in terminal.wrap(summary(report), rest=""))
+        gaps.append(f"{len(report.gaps) - MAX_GAPS:,} more, which --format json lists")
+    for gap in gaps:
+        yield from terminal.paragraph(gap, "not checked: ", dim=True)
+    yield from terminal.paragraph(summary(report), rest="", bold=True)
 
 
 def summary(report: Report) -> str:
+    return printable(f"{_what_was_found(report)}. {_what_was_checked(report)}.")
+
+
+def _what_was_found(report: Report) -> str:
+    shown = Counter[str](finding.severity for finding in report.findings)
+    hidden = Counter[str](finding.severity for finding in report.hidden)
+    found = listed(counted(shown[severity], severity) for severity in COLOURS if shown[severity])
+    parts = [found or ("No new findings" if report.accepted else "No findings")]
+    for severity in COLOURS:
+        if hidden[severity]:
+            parts.append(f"{counted(hidden[severity], severity)} hidden (--min-severity {severity})")
+    if report.accepted:
+        parts.append(f"{report.accepted:,} already known")
+    return "; ".join(parts)
+
+
+def _what_was_checked(report: Report) -> str:
     environments = [environment for application in report.applications for environment in application.environments]
     routes = {(r.cls, r.site, r.kind, r.queue.value, r.connection.value) for e in environments for r in e.routes}
-    workers = {
-        (id(environment.application), worker.name) for environment in environments for worker in environment.workers
-    }
-    shown, hidden = (
-        Counter[str](finding.severity for finding in findings) for findings in (report.findings, report.hidden)
-    )
-    counts = [counted(shown[severity], severity) for severity in COLOURS if shown[severity]]
-    asides = [
-        f"{counted(hidden[severity], severity)} hidden (--min-severity {severity})"
-        for severity in COLOURS
-        if hidden[severity]
-    ]
-    asides += [f"{report.accepted:,} already known"] * bool(report.accepted)
-    where = listed(name for environment in environments for name in environment.names)
-    return printable(
-        f"{listed(counts) or 'No findings'}{''.join('; ' + aside for aside in asides)}. "
-        f"Checked {counted(len(routes), 'route')} and {counted(len(workers), 'worker')} in {where}; "
-        f"{counted(len(report.gaps), 'thing') if report.gaps else 'nothing'} could not be checked.".replace(
-            "nothing could not be checked", "nothing is unresolved"
-        )
-    )
+    workers = {(e.application, worker.name) for e in environments for worker in e.workers}
+    where = listed_environments(name for environment in environments for name in environment.names)
+    if len(report.applications) > 1:
+        where += f", across {len(report.applications)} applications"
+    gaps = f"{counted(len(report.gaps), 'thing')} could not be checked" if report.gaps else "nothing is unresolved"
+    return f"Checked {counted(len(routes), 'route')} and {counted(len(workers), 'worker')} in {where}; {gaps}"
