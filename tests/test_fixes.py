@@ -116,7 +116,8 @@ def test_a_fix_that_causes_another_finding_is_rejected(tmp_path, flags):
     before = contents(write_app(tmp_path, WOULD_TIME_OUT))
     code, _, err = cli("check", tmp_path, "--fix", *flags)
     assert code == 1
-    assert err.startswith('Not fixed at config/horizon.php:5: add "reports"')
+    assert err.startswith('Cannot fix config/horizon.php:5: add "reports"')
+    assert err.endswith("(timeout-exceeds-retry-after would then be reported)\n")
     assert contents(tmp_path) == before
 
 

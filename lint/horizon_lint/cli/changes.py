@@ -7,7 +7,7 @@ from pathlib import Path
 from horizon_lint.cli.shared import tell, write
 from horizon_lint.engine.analysis import Analysis
 from horizon_lint.engine.baseline import BASELINE_FILE
-from horizon_lint.engine.findings import Finding
+from horizon_lint.engine.findings import Finding, Fix
 from horizon_lint.engine.run import Checked
 from horizon_lint.errors import RunError
 from horizon_lint.report.diff import patch
@@ -43,15 +43,15 @@ def _write_baseline(path: Path, analyses: Sequence[Analysis]) -> None:
     tell(f"Wrote {counted(len(findings), 'finding')} to {path}")
 
 
-def _described(findings: Iterable[Finding]) -> list[str]:
-    return list(dict.fromkeys(f"{f.fix.edits[0].span}: {f.fix.description}" for f in findings if f.fix))
+def _described(fix: Fix) -> str:
+    return f"{fix.edits[0].span}: {fix.description}"
 
 
-def _tell_fixes(verb: str, fixed: Sequence[Finding], rejected: Sequence[Finding]) -> None:
-    for fix in _described(fixed):
-        tell(f"{verb} {fix}")
-    for fix in _described(rejected):
-        tell(f"Not fixed at {fix}. On its own, that would not cure the finding or would cause another")
+def _tell_fixes(verb: str, fixed: Iterable[Finding], rejected: Iterable[tuple[Fix, str]]) -> None:
+    for text in dict.fromkeys(_described(finding.fix) for finding in fixed if finding.fix):
+        tell(f"{verb} {text}")
+    for fix, objection in rejected:
+        tell(f"Cannot fix {_described(fix)} ({objection})")
 
 
 def make_fixes(results: Sequence[Checked], min_severity: str) -> None:
@@ -64,7 +64,7 @@ def make_fixes(results: Sequence[Checked], min_severity: str) -> None:
                 raise RunError(f"{path} changed while it was being checked; run --fix again")
         for path, data in contents.items():
             _save(result.folder / path, data)
-        _tell_fixes("Fixed", fixed, result.with_a_fix(min_severity))
+        _tell_fixes("Fixed", fixed, result.rejected_fixes(min_severity))
 
 
 def show_fixes(results: Sequence[Checked], min_severity: str, output: Path | None) -> None:
@@ -75,7 +75,7 @@ def show_fixes(results: Sequence[Checked], min_severity: str, output: Path | Non
         patches += [
             patch(path, file.data, data) for path, data in sorted(contents.items()) if (file := before.file(path))
         ]
-        _tell_fixes("Would fix", fixed, result.with_a_fix(min_severity))
+        _tell_fixes("Would fix", fixed, result.rejected_fixes(min_severity))
     data = b"".join(patches)
     if output is None and sys.stdout.isatty():
         # Elsewhere the bytes must stay exact, or the patch would not apply.

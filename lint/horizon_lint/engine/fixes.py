@@ -1,10 +1,10 @@
 """Proves fixes: the edited text is analysed in memory, and a fix stands only if its finding goes and none appears."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from horizon_lint.engine.analysis import Analysis, new_findings
-from horizon_lint.engine.findings import Edit, Finding
+from horizon_lint.engine.findings import Edit, Finding, Fix, listed
 from horizon_lint.sources.text import SourceFile, encode
 from horizon_lint.sources.tree import MemoryTree, is_env_file
 
@@ -33,35 +33,49 @@ def edits_of(findings: Iterable[Finding]) -> list[Edit]:
     return [edit for finding in findings if finding.fix for edit in finding.fix.edits]
 
 
-def prove(analysis: Analysis, findings: Iterable[Finding]) -> tuple[list[Finding], Analysis]:
-    """The findings whose fixes hold together, and the analysis of the application with those fixes made."""
+def _sharing_a_fix(findings: Iterable[Finding]) -> list[list[Finding]]:
     sharing: dict[tuple[Edit, ...], list[Finding]] = {}
     for finding in findings:
         if finding.fix:
             sharing.setdefault(finding.fix.edits, []).append(finding)
+    return list(sharing.values())
+
+
+def prove(analysis: Analysis, findings: Iterable[Finding]) -> tuple[list[Finding], Analysis]:
+    """The findings whose fixes hold together, and the analysis of the application with those fixes made."""
     proved: list[Finding] = []
     result = analysis
     # Usually all of them hold, which takes one trial. Otherwise they are halved until the bad ones stand alone.
-    waiting = [list(sharing.values())] if sharing else []
+    waiting = [groups] if (groups := _sharing_a_fix(findings)) else []
     for _ in range(MAX_TRIALS):
         if not waiting:
             break
         groups = waiting.pop()
         candidates = [*proved, *(finding for group in groups for finding in group)]
-        if after := _trial(analysis, candidates):
+        if isinstance(after := _trial(analysis, candidates), Analysis):
             proved, result = candidates, after
         elif len(groups) > 1:
             waiting += groups[len(groups) // 2 :], groups[: len(groups) // 2]
     return proved, result
 
 
-def _trial(analysis: Analysis, findings: list[Finding]) -> Analysis | None:
+def objections(analysis: Analysis, findings: Iterable[Finding]) -> Iterator[tuple[Fix, str]]:
+    """Each fix that does not hold, and why."""
+    for group in _sharing_a_fix(findings)[:MAX_TRIALS]:
+        if (fix := group[0].fix) and isinstance(objection := _trial(analysis, group), str):
+            yield fix, objection
+
+
+def _trial(analysis: Analysis, findings: list[Finding]) -> Analysis | str:
+    """The application with these findings' fixes made, or why they do not hold."""
     contents = edited(edits_of(findings))
     if contents is None:
-        return None
+        return "the edit cannot be made safely"
     after = analysis.of(MemoryTree(contents, analysis.tree))
     remaining = {finding.identity for finding in after.findings}
     if any(finding.identity in remaining for finding in findings):
-        return None
+        return "the finding would remain"
     # A fix must not cause a fault of a rule that --select or --ignore leaves out, either.
-    return None if new_findings(after.unfiltered.findings, analysis.unfiltered.findings) else after
+    if caused := new_findings(after.unfiltered.findings, analysis.unfiltered.findings):
+        return f"{listed(finding.rule for finding in caused)} would then be reported"
+    return after

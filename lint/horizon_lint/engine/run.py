@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from horizon_lint.engine.analysis import Analysis, new_findings
-from horizon_lint.engine.findings import RANK, Finding
-from horizon_lint.engine.fixes import edited, edits_of, prove
+from horizon_lint.engine.findings import RANK, Finding, Fix
+from horizon_lint.engine.fixes import edited, edits_of, objections, prove
 from horizon_lint.engine.rules import Catalogue
 from horizon_lint.engine.settings import Options
 from horizon_lint.errors import RunError
@@ -79,9 +79,8 @@ class Checked:
             fixed += proved
             contents |= edited(edits_of(proved)) or {}
 
-    def with_a_fix(self, min_severity: str) -> list[Finding]:
-        """After `fix`, these are the findings whose fixes did not hold."""
-        return [finding for finding in _at_least(min_severity, self.reportable) if finding.fix]
+    def rejected_fixes(self, min_severity: str) -> Iterable[tuple[Fix, str]]:
+        return objections(self.analysis, _at_least(min_severity, self.reportable))
 
 
 def _touched(spans: set[Span], base: Tree) -> set[Span]:

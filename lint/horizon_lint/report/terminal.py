@@ -50,6 +50,10 @@ class Terminal(NamedTuple):
         """Names and their places, as the two parts of each line. A narrow terminal gets the names alone."""
         rows = [(printable(name), printable(place)) for name, place in rows]
         longest = max((cells(name) for name, _ in rows if cells(name) <= MAX_COLUMN), default=0)
+        if self.width and rows:
+            # Leave room for all but the longest tenth of the places.
+            usual = sorted(cells(place) for _, place in rows)[len(rows) * 9 // 10]
+            longest = min(longest, self.width - len(margin) - usual - 2)
         lines = []
         for name, place in rows:
             aligned = margin + name + " " * (longest - cells(name)) + "  "
