@@ -4,7 +4,7 @@ from horizon_lint.php.declarations import Class
 from horizon_lint.php.frames import Call
 from horizon_lint.php.objects import enum_case
 from horizon_lint.php.operators import binary, truth
-from horizon_lint.php.values import NEVER, NULL, Case, Known, Value, force, list_of, unknown_from
+from horizon_lint.php.values import NEVER, NULL, Case, Known, Value, force, list_of, text_of, unknown_from
 
 
 def enum_method(cls: Class, call: Call) -> Value:
@@ -17,7 +17,9 @@ def enum_method(cls: Class, call: Call) -> Value:
         return call.unknown()
 
     def find(wanted: Value) -> Value:
-        verdicts = [truth(binary("==", enum_value(case), wanted, None)) for case in cases]
+        # Two strings are compared as text, so that "01" is not the case "1".
+        values = [enum_value(case) for case in cases]
+        verdicts = [truth(binary("===" if text_of(v) and text_of(wanted) else "==", v, wanted, None)) for v in values]
         if not isinstance(wanted, Known) or None in verdicts:
             return unknown_from([wanted], "the case is chosen at run time", call.span).derived(cls.name)
         return cases[verdicts.index(True)] if True in verdicts else NEVER if call.name == "from" else NULL

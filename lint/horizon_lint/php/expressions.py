@@ -219,7 +219,10 @@ def _throw(frame: Frame, node: Node) -> Value:
 def _yield(frame: Frame, node: Node) -> Value:
     if inner := parts(node):
         is_item = inner[0].type == "array_element_initializer"
-        frame.yields.append(list_of([defer(frame, parts(inner[0])[-1])]) if is_item else frame.evaluate(inner[0]))
+        items = list_of([defer(frame, parts(inner[0])[-1])]) if is_item else frame.evaluate(inner[0])
+        if is_item and isinstance(items, Array):
+            items.sparse = frame.machine.path != frame.born  # it may come any number of times
+        frame.yields.append(items)
     return frame.unknown(node)
 
 

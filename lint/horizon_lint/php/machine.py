@@ -343,7 +343,9 @@ class Machine(Paths):
         for position, parameter in enumerate(function.parameters):
             slot: Slot | None = None
             if call and parameter.variadic:
-                slot = list_of(call.arguments[position:], call.span)
+                slot = gathered = list_of(call.arguments[position:], call.span)
+                declared = [other.name for other in function.parameters]
+                gathered.slots.update((name, item) for name, item in call.named.items() if name not in declared)
             elif call:
                 slot = call.arguments[position] if position < len(call.arguments) else call.named.get(parameter.name)
             # With no caller in sight, a constructor's default is the best evidence of what the class means to do.

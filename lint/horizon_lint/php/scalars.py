@@ -12,7 +12,7 @@ from horizon_lint.sources.text import encode
 MAX_STRING_LENGTH = 64 * 1024
 _INT_RANGE = range(-(2**63), 2**63)
 _NUMBER = re.compile(r"[ \t\n\r\v\f]*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)[ \t\n\r\v\f]*", re.ASCII)
-_INTEGER_KEY = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_INTEGER_KEY = re.compile(r"0|-?[1-9]\d{0,18}", re.ASCII)
 
 
 class UndecidedError(Exception):
@@ -68,7 +68,8 @@ def to_string(value: Scalar) -> str:
 
 def to_key(value: Scalar) -> str | int:
     if isinstance(value, str):
-        return int(value) if value[-1:].isdigit() and _INTEGER_KEY.fullmatch(value) else value
+        is_integer = value[-1:].isdigit() and _INTEGER_KEY.fullmatch(value) and int(value) in _INT_RANGE
+        return int(value) if is_integer else value
     return "" if value is None else to_int(value)
 
 
@@ -163,14 +164,15 @@ BINARY: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
     "xor": lambda left, right: truthy(left) != truthy(right),
 }
 
+
+def to_float(value: Scalar) -> float:
+    match = _NUMBER.match(value) if isinstance(value, str) else None
+    return float(match[1] if match else to_number(value))
+
+
 CASTS: dict[str, Callable[[Scalar], Scalar]] = {
     **dict.fromkeys(("int", "integer"), to_int),
-    **dict.fromkeys(("float", "double", "real"), lambda value: _to_float(value)),
+    **dict.fromkeys(("float", "double", "real"), to_float),
     **dict.fromkeys(("string", "binary"), to_string),
     **dict.fromkeys(("bool", "boolean"), truthy),
 }
-
-
-def _to_float(value: Scalar) -> float:
-    match = _NUMBER.match(value) if isinstance(value, str) else None
-    return float(match[1] if match else to_number(value))

@@ -247,7 +247,7 @@ def _foreach(frame: Frame, node: Node) -> Outcome:
         for key, slot in array.slots.items():
             outcomes = []
             for item in machine.split(slot) if array.sparse else [slot]:
-                if item is not ABSENT:
+                if item is not ABSENT or not array.sparse:
                     enter(key if isinstance(key, Unknown) else Known(key, array.key_spans.get(key)), item)
                     outcomes.append(_one_pass(frame, body))
             if not array.sparse and outcomes[0] >= Outcome.BREAK:

@@ -109,6 +109,8 @@ def subscript(frame: Frame, node: Node, holder: Value, key: Value) -> Value:
 
 def item_of(frame: Frame, array: Array, index: Value) -> Value:
     key = key_of(index)
+    if isinstance(key, int) and array.rest:
+        return array.rest.derived()  # the items out of sight may stand before those that are listed
     if not isinstance(key, Unknown):
         return frame.machine.narrow(array.get(key))
     if not array.exact or not 0 < len(array.slots) <= 64:

@@ -67,7 +67,10 @@ def map_items(call: Call, array: Array, function: Callable[[Value, Value], Value
     machine = call.machine
 
     def apply(key: Key, slot: Slot) -> Value:
-        return machine.each(slot, lambda item: item if item is ABSENT else function(item, key_value(array, key)))
+        # Only in a sparse array does ABSENT mean that there is no item. Elsewhere it is a null like any other.
+        return machine.each(
+            slot, lambda item: item if item is ABSENT and array.sparse else function(item, key_value(array, key))
+        )
 
     result = array.holding({key: apply(key, slot) for key, slot in array.slots.items()})
     if array.rest:
@@ -83,7 +86,7 @@ def filter_items(call: Call, array: Array, test: Callable[[Value, Value], Value]
         decision = decide(call.machine, test(item, key), call.machine.serial())
         return choose(call.machine, decision, lambda verdict: item if verdict == keep else ABSENT)
 
-    tested = map_items(call, Array(array.slots, key_spans=array.key_spans), apply)
+    tested = map_items(call, Array(array.slots, sparse=array.sparse, key_spans=array.key_spans), apply)
     result = array.holding({key: slot for key, slot in tested.slots.items() if slot is not ABSENT})
     result.sparse |= any(isinstance(slot, Choice) for slot in result.slots.values())
     return result
@@ -95,16 +98,18 @@ def column_of(call: Call, item: Value, name: Value) -> Value:
     return as_array(item).get(key_of(name)) if isinstance(name, Known) else unknown_from([name], "", call.span)
 
 
+def _through(call: Call, callback: Value, item: Value) -> Value:
+    return item if is_null(callback) else call.invoke(callback, item)
+
+
 @of_values("array_map", 2, 2)
 def _map(call: Call, callback: Value, array: Value) -> Value:
-    return map_items(call, as_array(array), lambda item, _: call.invoke(callback, item))
+    return map_items(call, as_array(array), lambda item, _: _through(call, callback, item))
 
 
 @of_values("array_filter", 1, 2)
 def _filter(call: Call, array: Value, callback: Value = ABSENT) -> Value:
-    return filter_items(
-        call, as_array(array), lambda item, _: item if is_null(callback) else call.invoke(callback, item)
-    )
+    return filter_items(call, as_array(array), lambda item, _: _through(call, callback, item))
 
 
 @of_values("array_merge", 0)
@@ -193,6 +198,8 @@ def _reverse(call: Call, array: Value) -> Value:
 def chunk(call: Call, array: Value, *_: Value) -> Value:
     """Which item falls in which chunk is not followed: any chunk may hold any of them."""
     items = as_array(array)
+    if items.exact and not items.slots:
+        return items
     piece = Array(items.slots, items.span, items.rest, True)
     return Array({Unknown("it is a position in a list", call.span): piece}, call.span, sparse=True)
 

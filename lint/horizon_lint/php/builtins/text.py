@@ -8,10 +8,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from horizon_lint.php.expressions import CONSTANTS
 from horizon_lint.php.frames import Call, Native
 from horizon_lint.php.library import Library
 from horizon_lint.php.operators import as_array, concatenate
-from horizon_lint.php.scalars import MAX_STRING_LENGTH, UndecidedError, numeric, to_int, to_number, to_string, truthy
+from horizon_lint.php.scalars import (
+    MAX_STRING_LENGTH,
+    UndecidedError,
+    numeric,
+    to_float,
+    to_int,
+    to_number,
+    to_string,
+    truthy,
+)
 from horizon_lint.php.values import Array, Known, Scalar, Slot, Value, list_of, sources_of, text_of, unknown_from
 from horizon_lint.sources.text import decode, encode
 
@@ -120,11 +130,12 @@ def _range(start: Scalar, end: Scalar) -> list[int]:
 
 
 def _filter(value: Scalar, kind: Scalar) -> Scalar:
-    word = text(value).strip(WHITESPACE)
-    if kind == 258:
+    word = text(value).strip(" \n\r\t\v")
+    if kind == CONSTANTS["FILTER_VALIDATE_BOOL"]:
         return _BOOLEANS.get(word.lower(), False)
-    if kind == 257:
-        return int(word) if re.fullmatch(r"[+-]?(?:0|[1-9][0-9]{0,17})", word) else False
+    if kind == CONSTANTS["FILTER_VALIDATE_INT"]:
+        number = numeric(word) if re.fullmatch(r"[+-]?(?:0|[1-9][0-9]*)", word) else None
+        return number if isinstance(number, int) else False
     raise UndecidedError
 
 
@@ -139,7 +150,7 @@ def _dirname(path: Scalar, levels: Scalar = 1) -> str:
 
 def _host(url: Scalar, component: Scalar) -> str:
     match = re.match(r"\w+://([\w.-]+)(?::\d+)?(?:/|$)", text(url))
-    if component != 1 or not match:
+    if component != CONSTANTS["PHP_URL_HOST"] or not match:
         raise UndecidedError
     return match[1]
 
@@ -170,7 +181,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "explode": _explode,
     "strval": text,
     "intval": lambda value: to_int(_scalar(value)),
-    "floatval": lambda value: float(to_number(_scalar(value))),
+    "floatval": lambda value: to_float(_scalar(value)),
     "boolval": lambda value: truthy(_scalar(value)),
     "is_numeric": lambda value: numeric(_scalar(value)) is not None,
     "abs": lambda value: abs(_number(value)),
