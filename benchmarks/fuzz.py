@@ -20,7 +20,8 @@ from random import Random
 from typing import NamedTuple
 
 from horizon_lint.laravel.dotenv import Layer, Variables, read_env
-from horizon_lint.laravel.workers.shell import UNSET, script_commands
+from horizon_lint.laravel.workers.shell import script_commands
+from horizon_lint.laravel.workers.variables import UNSET
 from horizon_lint.php.builtins import BUILTINS
 from horizon_lint.sources.text import decode
 

@@ -13,7 +13,8 @@ from horizon_lint.laravel.project import Project
 from horizon_lint.laravel.workers.commands import Command
 from horizon_lint.laravel.workers.horizon import Horizon
 from horizon_lint.laravel.workers.processes import Processes
-from horizon_lint.laravel.workers.shell import OCTANE_COMMANDS, UNSET
+from horizon_lint.laravel.workers.shell import OCTANE_COMMANDS
+from horizon_lint.laravel.workers.variables import UNSET
 from horizon_lint.sources.text import Problem, SourceFile, Span
 
 type Naming = dict[str, tuple[str, Span | None]]

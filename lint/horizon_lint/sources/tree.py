@@ -41,9 +41,12 @@ class Tree:
                 file = self._load(path)
             except UnreadableError as error:
                 file = SourceFile(path, b"")
-                self.problems[path] = Problem(Span(file, 0, 0), str(error))
+                self.report(file, str(error))
             self._files[path] = file
         return file
+
+    def report(self, file: SourceFile, reason: str) -> None:
+        self.problems[file.path] = Problem(Span(file, 0, 0), reason)
 
     def loaded(self, path: str) -> SourceFile | None:
         return self._files.get(path)
@@ -73,6 +76,6 @@ class MemoryTree(Tree):
         assert self._under
         file = self._under.file(path)
         assert file
-        if problem := self._under.problems.get(path):
+        if not file.data and (problem := self._under.problems.get(path)):
             raise UnreadableError(problem.reason)
         return file

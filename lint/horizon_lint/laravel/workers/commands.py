@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 from horizon_lint.laravel.connections import Connections
 from horizon_lint.laravel.facts import Monitor, Number, Traced, Worker, by_default, number_of
-from horizon_lint.laravel.workers.shell import UNSET
+from horizon_lint.laravel.workers.shell import WORK_COMMAND
+from horizon_lint.laravel.workers.variables import UNSET
 from horizon_lint.php.values import Known
-from horizon_lint.sources.text import Span
+from horizon_lint.sources.text import Span, encode
 
 OPTIONS_WITH_VALUES = frozenset(
-    "queue timeout tries backoff sleep memory name delay rest max-jobs max-time stop-when-empty-for env environment max".split()
+    "queue timeout tries backoff sleep memory name delay rest max-jobs max-time stop-when-empty-for "
+    "env environment max".split()
 )
+MAX_COMMAND_LINES = 12
 _OUTSIDE = "it comes from a variable that is set outside the repository"
 
 
@@ -40,13 +43,12 @@ class Command(NamedTuple):
 
     def place_of(self, *texts: str) -> Span:
         """Where one of these texts is written in the command."""
-        found = (self.span.file.find(text, self.span.line) for text in texts)
-        near = (
-            span
-            for span, text in zip(found, texts, strict=True)
-            if span.text == text and span.line < self.span.line + 12
-        )
-        return next(near, self.span)
+        file = self.span.file
+        end = file.line(self.span.line + MAX_COMMAND_LINES).end
+        for text in map(encode, texts):
+            if (start := file.data.find(text, self.span.start, end)) >= 0:
+                return Span(file, start, start + len(text))
+        return self.span
 
 
 def _name(text: str, span: Span) -> Traced[str]:
@@ -58,7 +60,7 @@ def _name(text: str, span: Span) -> Traced[str]:
 def worker_of(command: Command, environment: str, connections: Connections) -> Worker | None:
     arguments, options = command.parse()
     runs_once = "once" in options or "stop-when-empty" in options
-    if command.words[0] not in ("queue:work", "queue:listen") or (runs_once and not command.restarted):
+    if not WORK_COMMAND.fullmatch(command.words[0]) or (runs_once and not command.restarted):
         return None
     # A variable that stands alone may hold any options.
     is_open = any(argument.strip(UNSET) == "" for argument in arguments)
@@ -69,7 +71,7 @@ def worker_of(command: Command, environment: str, connections: Connections) -> W
         return command.place_of(f"--{option}={options[option]}", f"--{option}")
 
     def number(option: str, default: int) -> Traced[Number]:
-        if UNSET in options.get(option, UNSET * is_open):
+        if UNSET in options.get(option, "") or (is_open and option not in options):
             return Traced(None, command.span, unknown=_OUTSIDE)
         if option not in options:
             return by_default(default, f"the default of --{option}")
@@ -78,7 +80,8 @@ def worker_of(command: Command, environment: str, connections: Connections) -> W
     queues: Sequence[Traced[str]]
     default_queue = own.queue if own else Traced[str](unknown="its connection is not known")
     if options.get("queue"):
-        queues = [_name(name, place("queue")) if name else default_queue for name in options["queue"].split(",")]
+        listed = place("queue")
+        queues = [_name(name, listed) if name else default_queue for name in options["queue"].split(",")]
     else:
         queues = [_name(UNSET, command.span) if is_open else default_queue]
     backoff = number("delay" if "delay" in options else "backoff", 0)
@@ -99,13 +102,9 @@ def worker_of(command: Command, environment: str, connections: Connections) -> W
 
 def monitors_of(command: Command) -> list[Monitor]:
     arguments = command.parse()[0] if command.words[0] == "queue:monitor" else []
-    names = [name for name in arguments[0].split(",") if UNSET not in name] if arguments else []
-    return [
-        Monitor(
-            "queue:monitor",
-            name.split(":")[0] if ":" in name else None,
-            name.split(":")[":" in name],
-            command.place_of(name),
-        )
-        for name in names
-    ]
+    monitors = []
+    for name in arguments[0].split(",") if arguments else ():
+        connection, queue = name.split(":")[:2] if ":" in name else (None, name)
+        if UNSET not in name:
+            monitors.append(Monitor("queue:monitor", connection, queue, command.place_of(name)))
+    return monitors

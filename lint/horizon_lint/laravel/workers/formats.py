@@ -6,18 +6,25 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from horizon_lint.laravel.workers.shell import (
-    Lookup,
+    SUPERVISED_LINE,
     artisan_commands,
-    expand,
+    line_commands,
+    lines_of,
     logical_lines,
     script_commands,
-    with_assignments,
 )
-from horizon_lint.sources.text import SourceFile
+from horizon_lint.laravel.workers.variables import Lookup, assignments, expand, with_values
+from horizon_lint.sources.text import SourceFile, encode
+from horizon_lint.sources.tree import UnreadableError
+
+DEVELOPMENT_NAME = re.compile(r"(?<![a-z])(?:dev|local|test|debug)")
+"""Of a build stage or a Compose profile."""
+_PAIR = re.compile(r"""\b(\w++)=("[^"]*+"|'[^']*+'|(?:[^\s",]|,(?!\s*+(?:\w++=|$)))*+)""")
+_ENDLESS_LOOP = re.compile(r"^[ \t(]*+while[\s\[]++(?:true|:|1|sleep)", re.MULTILINE)
 
 
 class Context(NamedTuple):
-    """`names` are words that the application is called by, and `builds` tells whether the repository builds an image."""
+    """`names` are words that the application is called by. `builds` tells whether the repository builds an image."""
 
     lookup: Lookup
     names: set[str]
@@ -35,11 +42,17 @@ class Start(NamedTuple):
     hint: str = ""
 
 
-def _in_line(line: str, lookup: Lookup) -> Iterator[list[str]]:
-    return (words for _, words in script_commands(line, lookup))
+def _line_of_key(file: SourceFile, key: str, header: str) -> int:
+    """Where a key is set after a section's header. The standard library's parsers keep no lines."""
+    start = re.search(rb"(?m)^[ \t]*+%b" % re.escape(encode(header)), file.data)
+    setting = re.compile(rb"""(?mi)^[ \t]*+["']?%b["']?[ \t]*+[=:]""" % re.escape(encode(key)))
+    found = setting.search(file.data, start.end() if start else 0)
+    return file.line_at(found.start()) if found else 1
 
 
 def supervisord(file: SourceFile, context: Context) -> Iterator[Start]:
+    if "[program:" not in file.text.lower():  # a web server's file, say
+        return
     import configparser
 
     parser = configparser.ConfigParser(
@@ -50,38 +63,40 @@ def supervisord(file: SourceFile, context: Context) -> Iterator[Start]:
         allow_unnamed_section=True,
     )
     try:
-        parser.read_file(re.split(r"\r\n?|\n", file.text))
-    except configparser.Error, AttributeError:
-        yield from script(file, context)
-        return
+        # A line that sets nothing, such as a template's `{% if %}`, must not hide the rest.
+        parser.read_file(re.sub(r"^\s*+(?:\{%|[=:]).*", "", line) for line in lines_of(file.text))
+    except configparser.Error:
+        raise UnreadableError("it is not a valid INI file") from None
     for title in map(str, parser.sections()):
-        if not title.lower().startswith("program:"):
+        kind, _, name = title.partition(":")
+        if kind.lower() != "program":
             continue
-        section = parser[title]
-        if (section.get("autostart") or "").lower() in ("false", "no", "off", "0") or section.get("numprocs") == "0":
+        options = {key: value or "" for key, value in parser[title].items()}
+        if options.get("autostart", "").lower() in ("false", "no", "off", "0") or options.get("numprocs") == "0":
             continue
-        line = " ".join((section.get("command") or "").replace("\\\n", " ").split("\n"))
-        number = file.find("command", file.find(f"[{title}]").line).line
-        assigned = "\n".join(re.findall(r"""\w+=(?:"[^"]*"|[^,\s]*)""", section.get("environment") or ""))
-        for words in _in_line(line, with_assignments(assigned, context.lookup)):
-            yield Start(words, title[8:].strip(), "supervisord", number, hint=f"{line} {section.get('directory')}")
+        line = re.sub(r"\\?\n", " ", options.get("command", ""))
+        lookup = with_values(_PAIR.findall(options.get("environment", "")), context.lookup)
+        for words in line_commands(line, lookup):
+            number = _line_of_key(file, "command", f"[{title}]")
+            yield Start(words, name.strip(), "supervisord", number, hint=f"{line} {options.get('directory', '')}")
 
 
 def systemd(file: SourceFile, context: Context) -> Iterator[Start]:
-    variables = re.findall(r'^\s*Environment\s*=\s*"?([^"\r\n]*)', file.text, re.MULTILINE)
-    lookup = with_assignments("\n".join(variables), context.lookup)
-    for number, line in logical_lines(file.text):
-        key, _, command = line.partition("=")
+    settings = [(number, *line.strip().partition("=")[::2]) for number, line in logical_lines(file.text)]
+    variables = " ".join(value for _, key, value in settings if key.strip() == "Environment")
+    lookup = with_values(_PAIR.findall(variables), context.lookup)
+    folder = " ".join(value for _, key, value in settings if key.strip() == "WorkingDirectory")
+    for number, key, value in settings:
         if key.strip() == "ExecStart":
-            yield from (Start(words, "", "systemd", number, hint=file.text) for words in _in_line(command, lookup))
+            for words in line_commands(value, lookup):
+                yield Start(words, "", "systemd", number, hint=f"{value} {folder}")
 
 
 def procfile(file: SourceFile, context: Context) -> Iterator[Start]:
     for number, line in logical_lines(file.text):
-        if (match := re.match(r"\s*([\w-]+)\s*:(.*)", line)) and match[1] != "release":
-            yield from (
-                Start(words, match[1], "procfile", number, hint=line) for words in _in_line(match[2], context.lookup)
-            )
+        if (match := re.match(r"\s*+([\w-]++)\s*+:(.*)", line)) and match[1] != "release":
+            for words in line_commands(match[2], context.lookup):
+                yield Start(words, match[1], "procfile", number, hint=line)
 
 
 def fly(file: SourceFile, context: Context) -> Iterator[Start]:
@@ -89,28 +104,36 @@ def fly(file: SourceFile, context: Context) -> Iterator[Start]:
 
     try:
         processes = tomllib.loads(file.text).get("processes")
-    except tomllib.TOMLDecodeError, RecursionError:
-        return
+    except ValueError, RecursionError:
+        raise UnreadableError("it is not valid TOML") from None
     for name, line in processes.items() if isinstance(processes, dict) else ():
-        number = file.find(name, file.find("[processes]").line + 1).line
-        yield from (Start(words, name, "fly", number) for words in _in_line(str(line), context.lookup))
+        for words in line_commands(line, context.lookup) if isinstance(line, str) else ():
+            yield Start(words, name, "fly", _line_of_key(file, name, "[processes]"))
 
 
 def dockerfile(file: SourceFile, context: Context) -> Iterator[Start]:
-    lookup = with_assignments(file.text, context.lookup)
-    stages: list[tuple[str, dict[str, tuple[int, str]]]] = [("", {})]
+    lookup = with_values(assignments(file.text), context.lookup)
+    # Each stage's ENTRYPOINT and CMD, with their lines. A stage without a name goes by its line.
+    current: dict[str, tuple[int, str]] = {}
+    stages = {"": current}
     for number, line in logical_lines(file.text):
-        instruction, _, rest = " ".join(line.split(None, 1)).partition(" ")
+        instruction, _, rest = line.replace("\t", " ").strip().partition(" ")
         if instruction.upper() == "FROM":
-            base, *naming = rest.lower().split() or [""]
-            stages.append(("".join(naming[-1:]), dict(dict(stages).get(base, {}))))
+            base, *naming = [word for word in rest.lower().split() if not word.startswith("--")] or [""]
+            current = stages[naming[-1] if naming else str(number)] = stages.get(base, {}).copy()
         elif instruction.upper() in ("ENTRYPOINT", "CMD"):
-            stages[-1][1][instruction.upper()] = number, rest
-    for stage, instructions in stages:
-        written = [instructions[key] for key in ("ENTRYPOINT", "CMD") if key in instructions]
-        if written and not re.search("dev|local|test", stage):
-            words = [word for _, text in written for word in _docker_words(expand(text, lookup))]
-            yield from (Start(found, "", "dockerfile", written[-1][0], False) for found in artisan_commands(words))
+            current[instruction.upper()] = number, rest
+        elif SUPERVISED_LINE.match(line):  # in a here-document
+            yield from (Start(words, "", "dockerfile", number) for words in line_commands(line, lookup))
+    startups = dict.fromkeys(
+        tuple(instructions[key] for key in ("ENTRYPOINT", "CMD") if key in instructions)
+        for name, instructions in stages.items()
+        if not DEVELOPMENT_NAME.search(name)
+    )
+    for startup in startups:
+        joined = [word for _, text in startup for word in _docker_words(expand(text, lookup))]
+        for words in artisan_commands(joined):
+            yield Start(words, "", "dockerfile", startup[-1][0], restarted=False)
 
 
 def _docker_words(text: str) -> list[str]:
@@ -118,11 +141,12 @@ def _docker_words(text: str) -> list[str]:
         words = json.loads(text)
     except ValueError, RecursionError:
         words = None
-    return list(map(str, words)) if isinstance(words, list) else ["sh", "-c", text]
+    is_list = isinstance(words, list) and all(isinstance(word, str) for word in words)
+    return list(words) if is_list else ["sh", "-c", text]
 
 
 def script(file: SourceFile, context: Context) -> Iterator[Start]:
-    repeats = bool(re.search(r"\b(?:while|until)\b", file.text) or re.search(r"cron|/run$", file.path))
+    is_supervised = bool(re.search(r"cron|/run$", file.path) or _ENDLESS_LOOP.search(file.text))
     for number, words in script_commands(file.text, context.lookup):
         line = file.line(number).text
-        yield Start(words, "", "shell", number, repeats or "* *" in line or "command=" in line, line)
+        yield Start(words, "", "shell", number, is_supervised or bool(SUPERVISED_LINE.match(line)), line)

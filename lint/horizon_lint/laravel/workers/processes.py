@@ -4,16 +4,23 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 
 from horizon_lint.errors import blaming
 from horizon_lint.laravel.project import Project
 from horizon_lint.laravel.workers import formats
 from horizon_lint.laravel.workers.commands import Command
 from horizon_lint.laravel.workers.formats import Context, Start
-from horizon_lint.laravel.workers.shell import UNSET
+from horizon_lint.laravel.workers.shell import WORK_COMMAND
+from horizon_lint.laravel.workers.variables import UNSET
 from horizon_lint.sources.layout import application_roots, is_foreign
 from horizon_lint.sources.text import SourceFile, encode
+from horizon_lint.sources.tree import UnreadableError
+
+type Reader = Callable[[SourceFile, Context], Iterator[Start]]
+
+MAX_COMMANDS = 500
 
 
 def _containers(file: SourceFile, context: Context) -> Iterator[Start]:
@@ -22,22 +29,28 @@ def _containers(file: SourceFile, context: Context) -> Iterator[Start]:
     return containers.read(file, context)
 
 
-READERS: dict[str, Callable[[SourceFile, Context], Iterator[Start]]] = {
-    r".*\.(?:conf|ini)": formats.supervisord,
-    r".*\.service": formats.systemd,
-    r"procfile(?:\..*)?": formats.procfile,
-    r"fly(?:\..*)?\.toml": formats.fly,
-    r".*\.ya?ml": _containers,
-    r"(?:.*\.)?(?:docker|container)file(?:[.-].*)?": formats.dockerfile,
-    r".*\.(?:sh|bash|cron)|run|[\w-]*(?:entrypoint|start|worker|queue|horizon|cron)[\w-]*": formats.script,
-}
-_FILE_NAME = re.compile("|".join(f"({pattern})" for pattern in READERS))
+READERS: list[tuple[str, Reader]] = [
+    (r".*\.(?:conf|ini)", formats.supervisord),
+    (r".*\.service", formats.systemd),
+    (r"procfile(?:\..*)?", formats.procfile),
+    (r"fly(?:\..*)?\.toml", formats.fly),
+    (r".*\.ya?ml", _containers),
+    (r"(?:.*\.)?(?:docker|container)file(?:[.-].*)?", formats.dockerfile),
+    (r".*\.(?:sh|bash|cron)|run|[\w-]*(?:entrypoint|start|worker|queue|horizon|cron)[\w-]*", formats.script),
+]
+_FILE_NAME = re.compile("|".join(f"({pattern})" for pattern, _ in READERS))
 _OTHER_ENDINGS = (".php", ".js", ".ts", ".tsx", ".vue", ".json", ".md", ".css", ".png", ".svg", ".jpg", ".html")
+_YAML_ENDINGS = (".yml", ".yaml")
 _NOT_PRODUCTION = re.compile(
     r"(?<![a-z])(?:dev|development|devcontainer|ddev|lando|local|sail|override|debug|tests?|testing|e2e|ci|circleci"
     r"|github|gitea|docs?|documentation|examples?|samples?|stubs?|fixtures)(?![a-z])"
 )
-_UNIX_FOLDERS = re.compile(r"usr/local/")
+_PIPELINES = (".github/workflows/", ".gitlab-ci", "Makefile")
+
+
+def _reader_of(path: str) -> Reader | None:
+    match = _FILE_NAME.fullmatch(posixpath.basename(path).lower())
+    return READERS[match.lastindex - 1][1] if match and match.lastindex else None
 
 
 class Processes:
@@ -47,67 +60,94 @@ class Processes:
         self._variables = project.variables("production")
 
     @cached_property
-    def _files(self) -> list[tuple[SourceFile, int]]:
-        """Each candidate, with the number of its reader."""
+    def _files(self) -> dict[SourceFile, Reader]:
         paths = self._project.included([path for path in self._tree.paths if not path.endswith(_OTHER_ENDINGS)])
-        named = ((path, _FILE_NAME.fullmatch(posixpath.basename(path).lower())) for path in paths)
-        found = ((self._tree.file(path), match) for path, match in named if match and self._may_be_production(path))
-        return [(file, (match.lastindex or 1) - 1) for file, match in found if file]
+        return {
+            file: reader
+            for path in paths
+            if (reader := _reader_of(path)) and self._may_be_production(path) and (file := self._tree.file(path))
+        }
 
     def _may_be_production(self, path: str) -> bool:
         root = self._project.root
-        own_part = _UNIX_FOLDERS.sub("", path.removeprefix(root).lower())
-        if _NOT_PRODUCTION.search(own_part) or is_foreign(self._tree, path, root if path.startswith(root) else ""):
+        if _NOT_PRODUCTION.search(path.removeprefix(root).lower().replace("usr/local/", "")):
             return False
-        chart, is_template, _ = ("/" + path).partition("/templates/")
-        if is_template and path.endswith((".yml", ".yaml")):
-            return f"{chart}/Chart.yaml"[1:] in self._tree.paths
-        if re.fullmatch(r"(.*compose)(\.ya?ml)", path):
-            stem = path.rpartition(".")[0]
-            siblings = (
-                f"{stem}{s}{word}.{e}" for s in ".-" for word in ("prod", "production") for e in ("yml", "yaml")
-            )
-            return not any(sibling in self._tree.paths for sibling in siblings)
-        return not path.startswith(root + "storage/")
+        if path.startswith(root + "storage/") or is_foreign(self._tree, path, root if path.startswith(root) else ""):
+            return False
+        if not path.endswith(_YAML_ENDINGS):
+            return True
+        chart, is_template, _ = f"/{path}".partition("/templates/")
+        if is_template:  # outside a Helm chart, these deploy other people's applications
+            return f"{chart}/Chart.yaml".removeprefix("/") in self._tree.paths
+        return not self._has_production_twin(path)
+
+    def _has_production_twin(self, path: str) -> bool:
+        """A plain Compose file beside a production one is for development."""
+        folder, name = posixpath.split(path)
+        return name.rpartition(".")[0].endswith("compose") and any(
+            posixpath.join(folder, stem + suffix + ending) in self._tree.paths
+            for stem in (name.rpartition(".")[0], "compose", "docker-compose")
+            for suffix in (".prod", "-prod", ".production", "-production")
+            for ending in _YAML_ENDINGS
+        )
 
     def commands(self, mention: bytes) -> list[Command]:
         """The commands of the files that hold this pattern. Reading only those spares most runs a YAML parser."""
-        composer = self._project.composer
-        words = f"{composer.name.rpartition('/')[2]} {self._variables.get('APP_NAME') or ''}".lower()
-        context = Context(
-            self._lookup, {*re.findall(r"[a-z0-9]+", words), re.sub(r"\W", "", words)} - {"laravel"}, self._builds
-        )
         found: list[Command] = []
-        for file, reader in self._files:
+        for file, reader in self._files.items():
             if re.search(mention, file.data):
                 with blaming(file.path):
-                    starts = [
-                        start for start in [*READERS.values()][reader](file, context) if self._is_ours(file, start)
-                    ]
-                seen: Counter[tuple[str, str]] = Counter()
-                for start in starts:
-                    name = start.name or file.path.removeprefix(self._project.root)
-                    seen[name, start.words[0]] += 1
-                    name += f"#{seen[name, start.words[0]]}" if seen[name, start.words[0]] > 1 else ""
-                    span = file.find(start.words[0], start.line)
-                    found.append(Command(tuple(start.words), name, start.source, span, start.restarted))
+                    found += self._commands_of(file, reader)
         return found
+
+    def _commands_of(self, file: SourceFile, reader: Reader) -> Iterator[Command]:
+        seen: Counter[tuple[str, str]] = Counter()
+        for start in self._read(file, reader):
+            if self._is_ours(file, start):
+                name, command = start.name or file.path.removeprefix(self._project.root), start.words[0]
+                seen[name, command] += 1
+                if seen[name, command] > 1:
+                    name += f"#{seen[name, command]}"
+                yield Command(tuple(start.words), name, start.source, file.find(command, start.line), start.restarted)
+
+    def _read(self, file: SourceFile, reader: Reader) -> list[Start]:
+        try:
+            starts = list(islice(reader(file, self._context), MAX_COMMANDS + 1))
+            if len(starts) > MAX_COMMANDS:
+                raise UnreadableError(f"it starts more than the limit of {MAX_COMMANDS} commands")
+        except UnreadableError as error:
+            self._tree.report(file, str(error))
+            # What it would start is unknown, and an unknown worker may read any queue.
+            command = WORK_COMMAND.search(file.text)
+            return [Start([command[0], UNSET], "", "unreadable", 1)] if command else []
+        return starts
+
+    @cached_property
+    def _context(self) -> Context:
+        title = f"{self._project.composer.name.rpartition('/')[2]} {self._variables.get('APP_NAME') or ''}".lower()
+        names = {*re.findall(r"[a-z0-9]+", title), re.sub(r"\W", "", title)} - {"laravel"}
+        return Context(self._lookup, names, cache(self._builds))
 
     def _lookup(self, name: str, fallback: str | None) -> str:
         layer = self._variables.layer_of(name)
-        setting = re.compile(rb"\b%b(?:\s*=|:\s|\s*$)" % re.escape(encode(name)), re.MULTILINE)
-        if not (layer and layer.kind == "setting"):
-            # Another process file may give it a value for each container that runs this one.
-            if any(file.path.endswith("ml") and setting.search(file.data) for file, _ in self._files):
-                return UNSET
-        value = self._variables.get(name)
-        return value if value and re.fullmatch(r"[\w,.:{}-]+", value) else fallback if fallback is not None else UNSET
+        if not (layer and layer.kind == "setting") and encode(name) in self._set_for_containers:
+            return UNSET
+        if value := self._variables.get(name):
+            # Other characters could turn one word into several.
+            return value if re.fullmatch(r"[\w,.:{}-]+", value) else UNSET
+        return UNSET if fallback is None else fallback
+
+    @cached_property
+    def _set_for_containers(self) -> set[bytes]:
+        """The variables that a YAML file may set, differently for each container that runs one script."""
+        setting = re.compile(rb"\b(\w++)(?:[ \t]*+=|:\s|[ \t\r]*+$)", re.MULTILINE)
+        return {
+            name for file in self._files if file.path.endswith(_YAML_ENDINGS) for name in setting.findall(file.data)
+        }
 
     def _builds(self, image: str) -> bool:
-        pipelines = (
-            path for path in self._tree.paths if path.startswith((".github/workflows/", ".gitlab-ci", "Makefile"))
-        )
-        return any(file and encode(image) in file.data.lower() for file in map(self._tree.file, pipelines))
+        pipelines = (self._tree.file(path) for path in self._tree.paths if path.startswith(_PIPELINES))
+        return any(file and encode(image) in file.data.lower() for file in pipelines)
 
     @cached_property
     def _roots(self) -> list[str]:
@@ -117,18 +157,17 @@ class Processes:
         """With several applications, a file belongs to the one that its build context or its path names."""
         if len(self._roots) < 2:
             return True
-        named = [root for root in self._roots if root]
-        for owners in (
-            [root for root in named if start.hint.startswith(root)],
-            [root for root in named if file.path.startswith(root)],
-            [
-                root
-                for root in named
-                if re.search(
-                    rf"(?<![\w-]){re.escape(posixpath.basename(root[:-1]))}(?![a-z])", f"{start.hint} {file.path}"
-                )
-            ],
-        ):
-            if owners:
-                return max(owners, key=len) == self._project.root
+        folders = [root for root in self._roots if root]
+        owners = (
+            [root for root in folders if start.hint.startswith(root)]
+            or [root for root in folders if file.path.startswith(root)]
+            or [root for root in folders if _mentions(f"{start.hint} {file.path}", root)]
+        )
+        if owners:
+            return max(owners, key=len) == self._project.root
         return self._project.root == "" or "" not in self._roots
+
+
+def _mentions(text: str, folder: str) -> bool:
+    name = posixpath.basename(folder.rstrip("/"))
+    return bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![a-z])", text))

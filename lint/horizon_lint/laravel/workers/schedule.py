@@ -5,7 +5,8 @@ from horizon_lint.laravel.hierarchy import facade
 from horizon_lint.laravel.runtime import Runtime
 from horizon_lint.laravel.support import SUPPORT
 from horizon_lint.laravel.workers.commands import Command
-from horizon_lint.laravel.workers.shell import UNSET, artisan_commands, split
+from horizon_lint.laravel.workers.shell import artisan_commands, split
+from horizon_lint.laravel.workers.variables import UNSET
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import ANY, Library
 from horizon_lint.php.operators import as_array, concatenate, truth

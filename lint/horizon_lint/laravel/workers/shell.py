@@ -3,68 +3,33 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-UNSET = "\ue000"
-"""Stands in a word for a value that is decided outside the repository."""
-COMMANDS = ("queue:work", "queue:listen", "horizon", "horizon:snapshot", "queue:monitor")
+from horizon_lint.laravel.workers.variables import (
+    MAX_LINE_LENGTH,
+    UNSET,
+    Lookup,
+    assignments,
+    expand,
+    unknown,
+    with_values,
+)
+
 OCTANE_COMMANDS = ("octane:start", "octane:frankenphp", "octane:swoole", "octane:roadrunner")
+COMMANDS = ("queue:work", "queue:listen", "horizon", "horizon:snapshot", "queue:monitor", *OCTANE_COMMANDS)
 MENTION = re.compile(r"queue:(?:work|listen|monitor)|\bhorizon\b|octane:")
-MAX_LINE_LENGTH = 8192
+WORK_COMMAND = re.compile(r"queue:(?:work|listen)")
+SUPERVISED_LINE = re.compile(r"\s*+(?:(?:command|ExecStart)\s*+=|[*@][^a-z]*\s|[\d,/*-]++\s++[\d,/*-]++\s++\*)")
+"""A line of a supervisord file, a systemd unit or a crontab."""
+MAX_NESTED_SHELLS = 4
 
-type Lookup = Callable[[str, str | None], str]
-"""Gives a variable's value from its name and its fallback."""
-
-_VARIABLE = re.compile(
-    r"\$?\$\{(?P<braced>\w+)(?::?[-=](?P<fallback>[^{}]*))?\}|\$?\$(?P<bare>[A-Za-z_]\w*)|%\(ENV_(?P<supervisord>\w+)\)s"
-    r"|\$\{[^{}]*\}|\$[@*\d]|\$\(\w+\)|\{\{[^{}]*\}\}|%\(\w+\)\w+|%[iI]\b"
-)
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:(?:export|local|readonly|ENV|ARG)[ \t]+)?(\w+)=("[^"\n]*"|'[^'\n]*'|\S*)""", re.MULTILINE
-)
-_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*["'\\]?([A-Za-z_]\w*)""")
-_WRITTEN_COMMAND = re.compile(r"\s*(?:command|ExecStart)\s*=|\s*[*@][^a-z]*\s")
+_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*+["'\\]?([A-Za-z_]\w*)""")
+_SHELL = re.compile(r"\b(?:ba|s)?sh\b")
+_SCRIPT_OPTION = re.compile(r"-\w*c|--command|eval")
 _ONLY_TALK = frozenset(
     "echo printf pgrep pkill grep egrep ps killall alias sed awk test [ [[ log info warn sail".split()
 )
 _KEYWORDS = frozenset("if then else elif do while until ! { sudo exec".split())
-
-
-def expand(text: str, lookup: Lookup) -> str:
-    def replace(match: re.Match[str]) -> str:
-        name = match["braced"] or match["bare"] or match["supervisord"]
-        return lookup(name, match["fallback"]) if name else UNSET
-
-    for _ in range(3):
-        text = _VARIABLE.sub(replace, text[:MAX_LINE_LENGTH])
-    return text
-
-
-def with_assignments(script: str, outer: Lookup) -> Lookup:
-    """A variable that a script sets to one value has it. One that it sets to several is not known."""
-    assigned: dict[str, set[str]] = {}
-    for name, value in _ASSIGNMENT.findall(script):
-        assigned.setdefault(name, set()).add(value.strip("\"'"))
-
-    def lookup(name: str, fallback: str | None) -> str:
-        values = assigned.get(name)
-        if values is None:
-            return outer(name, fallback)
-        value = min(values)
-        if len(values) > 1 or "$(" in value or "`" in value:
-            return UNSET
-        return expand(
-            value,
-            lambda inner, default: (
-                outer(inner, default)
-                if inner == name
-                else "${%s}" % inner
-                if inner in assigned
-                else outer(inner, default)
-            ),
-        )
-
-    return lookup
 
 
 def split(line: str) -> list[list[str]]:
@@ -73,18 +38,19 @@ def split(line: str) -> list[list[str]]:
     lexer.whitespace_split = True
     try:
         words = list(lexer)
-    except ValueError:
+    except ValueError:  # a quotation goes on past this line
         return split(re.sub(r"[\"'\\]", "", line))
     commands: list[list[str]] = [[]]
-    redirected = False
+    is_target = False
     for word in words:
-        if word and not word.strip("<>&") and word.strip("&"):
-            commands[-1] = commands[-1][:-1] if commands[-1][-1:] in (["1"], ["2"]) else commands[-1]
-            redirected = True
-        elif word and not word.strip("();&|"):
+        if re.fullmatch(r"&?[<>][<>&]*", word):
+            if commands[-1][-1:] in (["1"], ["2"]):  # the number of the stream that is redirected
+                commands[-1].pop()
+            is_target = True
+        elif re.fullmatch(r"[();&|]+", word):
             commands.append([])
-        elif redirected:
-            redirected = False
+        elif is_target:
+            is_target = False
         else:
             commands[-1].append(word)
     return commands
@@ -93,44 +59,62 @@ def split(line: str) -> list[list[str]]:
 def artisan_commands(words: Sequence[str], depth: int = 0) -> Iterator[list[str]]:
     """The artisan commands that a simple command starts, each from the command's name on."""
     program = next((word for word in words if word not in _KEYWORDS), "")
-    if posixpath.basename(program) in _ONLY_TALK or depth > 4:
+    if posixpath.basename(program) in _ONLY_TALK or depth > MAX_NESTED_SHELLS:
         return
+    runner = ""
     for position, word in enumerate(words):
-        before = [earlier for earlier in words[:position] if not earlier.startswith("--")]
-        if word in (*COMMANDS, *OCTANE_COMMANDS) and before:
-            if "artisan" in before[-1].lower() or (":" in word and UNSET in before[-1]):
-                yield list(words[position:])
-                return
-        elif before and MENTION.search(word) and re.fullmatch(r"-\w*c|--command|eval", words[position - 1]):
-            for _, command in script_commands(word, lambda _name, _fallback: UNSET, depth + 1):
-                yield command
+        # A variable may hold `php artisan`, but "horizon" alone is too common a word to go by.
+        if word in COMMANDS and ("artisan" in runner.lower() or (UNSET in runner and word != "horizon")):
+            yield list(words[position:])
+            return
+        if runner and MENTION.search(word) and _SCRIPT_OPTION.fullmatch(words[position - 1]):
+            yield from line_commands(word, unknown, depth + 1)
+        if not word.startswith("-"):
+            runner = word
 
 
-def script_commands(script: str, lookup: Lookup, depth: int = 0) -> Iterator[tuple[int, list[str]]]:
+def line_commands(line: str, lookup: Lookup, depth: int = 0) -> Iterator[list[str]]:
+    return (words for _, words in script_commands(line, lookup, depth))
+
+
+def script_commands(script: str, outer: Lookup, depth: int = 0) -> Iterator[tuple[int, list[str]]]:
     """The artisan commands of a script, each with the number of its line."""
-    lookup = with_assignments(script, lookup)
-    terminator, runs = None, False
-    for number, line in logical_lines(script):
-        if terminator:
-            if line.strip() == terminator:
-                terminator = None
-            # A here-document is only text, unless it is fed to a shell or writes a process file.
-            if not runs and not _WRITTEN_COMMAND.match(line):
-                continue
-        elif not line.lstrip().startswith("#") and (opening := _HEREDOC.search(line)):
-            terminator, runs = opening[1], bool(re.search(r"(?:\b(?:ba)?sh|ssh)\b", line))
-        if MENTION.search(line):
+    assigned = assignments(script)
+    lookup = with_values(assigned, outer)
+    holders = {name for name, value in assigned if MENTION.search(value)}
+    for number, line in _lines_that_run(script):
+        if MENTION.search(line) or (holders and holders.intersection(re.findall(r"\$\{?(\w+)", line))):
             for words in split(expand(line, lookup)):
                 yield from ((number, command) for command in artisan_commands(words, depth))
 
 
+def _lines_that_run(script: str) -> Iterator[tuple[int, str]]:
+    """A here-document is only text, unless it is a script itself or writes a process file."""
+    terminator, is_script = None, False
+    for number, line in logical_lines(script):
+        if line.lstrip().startswith("#"):
+            is_script |= line.lstrip().startswith("#!")
+        elif terminator is None:
+            if opening := _HEREDOC.search(line):
+                terminator, is_script = opening[1], bool(_SHELL.search(line))
+            yield number, line
+        elif line.strip() == terminator:
+            terminator = None
+        elif is_script or SUPERVISED_LINE.match(line):
+            yield number, line
+
+
+def lines_of(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
+
+
 def logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Lines joined where a backslash continues them."""
-    pieces: list[str] = []
-    for number, line in enumerate([*re.split(r"\r\n?|\n", text), ""], 1):
+    """Lines joined where a backslash continues them, each with the number of its first."""
+    first, pieces = 1, []
+    for number, line in enumerate([*lines_of(text), ""], 1):
         is_comment = line.lstrip().startswith("#")
         if line.rstrip().endswith("\\") and not is_comment:
             pieces.append(line.rstrip()[:-1])
         elif not (pieces and is_comment):
-            yield number - len(pieces), "".join([*pieces, line])
-            pieces = []
+            yield first, "".join([*pieces, line])
+            first, pieces = number + 1, []

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from horizon_lint.laravel.facts import Number, Traced, Worker, by_default, number_of
 from horizon_lint.laravel.project import Project
 from horizon_lint.php.values import Known
+from horizon_lint.sources.tree import UnreadableError
 
 
 class Vapor(NamedTuple):
@@ -18,7 +19,11 @@ def read_vapor(project: Project, environment: str) -> Vapor | None:
         return None
     from horizon_lint.laravel.workers.yaml_nodes import documents, entries, items, line_of, scalar
 
-    top = entries(next(iter(documents(file.text) or []), None))
+    try:
+        top = entries(next(iter(documents(file)), None))
+    except UnreadableError as error:
+        project.tree.report(file, str(error))
+        return None
     block = entries(top.get("environments")).get(environment)
     if block is None:
         return None

@@ -1,25 +1,45 @@
 """YAML as nodes that know their lines. Aliases are shared and never expanded, so a bomb stays small."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from horizon_lint.sources.text import SourceFile
+from horizon_lint.sources.tree import UnreadableError
+
 MAX_DEPTH = 500
+MAX_EXPANDED_SIZE = 5_000_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-def documents(text: str) -> list[Node] | None:
-    """None when the text is not YAML, as with a Helm template."""
+class NotYamlError(UnreadableError):
+    pass
+
+
+def documents(file: SourceFile) -> list[Node]:
+    text = file.data.decode("utf-8-sig", "replace")
     try:
-        depth = 0
-        for event in yaml.parse(text, _LOADER):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                return None
+        _check_limits(text)
         return [node for node in yaml.compose_all(text, _LOADER) if node]
-    except yaml.YAMLError, UnicodeError:
-        return None
+    except yaml.YAMLError:
+        raise NotYamlError("it is not valid YAML") from None
+
+
+def _check_limits(text: str) -> None:
+    """Building nodes recurses in C, and each alias can make us read the whole file again."""
+    depth = aliases = 0
+    for size, event in enumerate(yaml.parse(text, _LOADER)):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            aliases += 1
+        if depth > MAX_DEPTH:
+            raise UnreadableError(f"it nests deeper than the limit of {MAX_DEPTH}")
+        if aliases * size > MAX_EXPANDED_SIZE:
+            raise UnreadableError("it has too many aliases to follow")
 
 
 def entries(node: Node | None) -> dict[str, Node]:
@@ -46,19 +66,16 @@ def scalar(node: Node | None) -> str | None:
     return str(node.value) if isinstance(node, ScalarNode) else None
 
 
-def mappings(roots: list[Node]) -> Iterator[tuple[tuple[str, str], dict[str, Node]]]:
-    """Every mapping once, after the two keys that lead to it."""
-    waiting: list[tuple[tuple[str, str], Node]] = [(("", ""), root) for root in reversed(roots)]
-    seen = set()
+def values_under(root: Node, keys: Container[str]) -> Iterator[tuple[str, Node]]:
+    """What any of these keys holds, at any depth."""
+    waiting, seen = [root], set()
     while waiting:
-        keys, node = waiting.pop()
-        if (id(node), keys) in seen or isinstance(node, ScalarNode):
-            continue
-        seen.add((id(node), keys))
-        waiting += [(keys, item) for item in reversed(items(node))]
-        if found := entries(node):
-            yield keys, found
-            waiting += [((keys[1], key), value) for key, value in reversed(found.items())]
+        node = waiting.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            named = entries(node)
+            yield from ((key, value) for key, value in named.items() if key in keys)
+            waiting += reversed([*named.values(), *items(node)])
 
 
 def line_of(node: Node) -> int:
