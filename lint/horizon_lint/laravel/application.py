@@ -8,7 +8,7 @@ from horizon_lint.laravel.config import Config
 from horizon_lint.laravel.connections import Connections
 from horizon_lint.laravel.dotenv import Layer, Variables
 from horizon_lint.laravel.environment import Environment
-from horizon_lint.laravel.facts import DEVELOPMENT, Gap, Traced
+from horizon_lint.laravel.facts import DEVELOPMENT, IN_PROCESS_DRIVERS, Gap, Traced
 from horizon_lint.laravel.project import Project
 from horizon_lint.laravel.workers.commands import Command
 from horizon_lint.laravel.workers.horizon import Horizon
@@ -186,23 +186,28 @@ def _is_example(value: Traced[str]) -> bool:
 
 def _assumed_connection(environment: Environment) -> str | None:
     """The default connection to judge by, where the repository's own only suits a fresh checkout."""
-    default, connections = environment.connections.default, environment.connections
-    variables = [source for source in default.sources if source.variable]
-    known = connections.get(default)
-    if not variables or any(source.kind == "setting" for source in variables):
+    connections = environment.connections
+    default, known = connections.default, connections.get(connections.default)
+    if not default.is_placeholder or any(source.kind == "setting" for source in default.sources):
         return None
-    if (known and known.driver in ("redis", "failover")) or not (environment.horizon or environment.vapor):
+    if known and known.driver in ("redis", "failover"):
         return None
-    named = [worker for worker in environment.configured_workers if not _follows(worker.connection, default)]
-    if any(worker.connection.value == default.value and (worker.source != "horizon" or known) for worker in named):
+    workers = environment.configured_workers
+    named = [worker.connection.value for worker in workers if not _follows(worker.connection, default)]
+    if known and default.value in named:
         return None
-    if not environment.horizon:
+    if environment.horizon:
+        redis = [name for name, connection in connections.by_name.items() if connection.driver == "redis"]
+        options = [name for name in named if name in redis] or list(redis)
+        return "redis" if "redis" in options else next(iter(options), None)
+    if environment.vapor:
         return "sqs"
-    redis = [name for name, connection in connections.by_name.items() if connection.driver == "redis"]
-    read = [
-        worker.connection.value for worker in named if worker.source == "horizon" and worker.connection.value in redis
-    ]
-    return "redis" if "redis" in (read or redis) else next(iter(read or redis), None)
+    if not workers or not known or known.driver not in IN_PROCESS_DRIVERS:
+        return None
+    # Nobody starts a worker for sync. If none names its connection, the one that is hardest to fault stands in.
+    real = filter(None, (connections.by_name.get(name or "") for name in named or ("redis", "database")))
+    best = max(real, key=lambda connection: connection.retry_after.value or 0, default=None)
+    return best.name if best else None
 
 
 def _follows(connection: Traced[str], default: Traced[str]) -> bool:

@@ -125,16 +125,21 @@ class Broadcasting:
             (file, m.start()) for file in files for m in re.finditer(rb"(?:::|->)\s*channel\s*\(", file.data.lower())
         )
         loaded = {file: self._is_loaded(file) for file, _ in self._patterns}
+        # The values that one expression may take stand or fall together, as some may be impossible at run time.
+        arms: dict[tuple[str | None, Span], list[Channel]] = {}
         for channel in dict.fromkeys(self._channels):
+            arms.setdefault((channel.cls, channel.span), []).append(channel)
+        for channels in arms.values():
             verdicts = [
                 (
                     loaded[file],
                     pattern is None or can_match(pattern, channel.parts, runtime.laravel >= LITERAL_DOTS_SINCE),
                 )
                 for file, pattern in self._patterns
+                for channel in channels
             ]
             if (True, True) not in verdicts:
-                yield channel, (False, True) in verdicts
+                yield channels[0], (False, True) in verdicts
 
     def _is_loaded(self, file: SourceFile) -> bool:
         project, index = self._project, self._project.index

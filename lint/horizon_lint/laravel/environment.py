@@ -229,6 +229,9 @@ class Environment:
         elif self.routes and self.horizon is None and self.workers_unknown:
             reason = "no Horizon, process file or declared worker was found; list them under [[workers]] in horizon-lint.toml"
             yield Gap("who reads the queues", reason, self.application.project.anchor("config/queue.php"))
+        elif self._discovery.sends and not self.routes and self.connections.default.is_placeholder:
+            reason = f'the default connection is "{self.connections.default.value}" until --set or [env] names another'
+            yield Gap("where queued work goes", reason, self.application.project.anchor("config/queue.php"))
         for route in self.routes:
             values: dict[str, Traced[Any]] = {
                 "connection": route.connection,

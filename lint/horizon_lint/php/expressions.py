@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from horizon_lint.php import calls, literals, objects, targets
 from horizon_lint.php.conditions import choose, decide, decide_node, is_set
-from horizon_lint.php.deferral import defer, skim
+from horizon_lint.php.deferral import defer, is_vital, skim
 from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.operators import binary, concatenate, truth
 from horizon_lint.php.parsing import field, parts
@@ -123,7 +123,12 @@ def _logical(frame: Frame, left: Node, right: Node, span: Span, *, deciding: boo
     result = choose(frame.machine, decision, side)
     # An undecided operand gives one undecided result, so that long conditions do not multiply paths.
     verdicts = {truth(arm) for _, arm in frame.machine.arms(result)}
-    if len(verdicts) > 1 and (None in verdicts or len(decision) > 2):
+    if (
+        len(verdicts) > 1
+        and (None in verdicts or len(decision) > 2)
+        and not is_vital(frame, left)
+        and not is_vital(frame, right)
+    ):
         return unknown_from([first, result], "it is decided at run time", span)
     return result
 

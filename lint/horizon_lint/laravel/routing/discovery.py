@@ -100,7 +100,8 @@ class _Survey:
     def _trace_entry(self, entry: Entry, offsets: list[int]) -> Trace:
         key = entry, tuple(sorted(set(offsets)))
         trace = self._trace(key, entry, partial(self._enter, entry, offsets, None))
-        if isinstance(entry, Function) and entry.owner and any(send.needs == "subclass" for send in trace.sends):
+        needs_subclass = trace.needs_subclass or any(send.needs == "subclass" for send in trace.sends)
+        if isinstance(entry, Function) and entry.owner and needs_subclass:
             heirs = self.tracer.index.descendants(entry.owner.name, extended=entry.owner.kind == "class")
             if concrete := [cls for cls in heirs if not cls.abstract]:
                 return self._trace((key, "heirs"), entry, partial(self._enter_as_each, entry, concrete))

@@ -41,9 +41,8 @@ def listen(tracer: Tracer, listener: Object, site: Span) -> None:
 )
 def _fire(call: Call) -> Value:
     tracer = tracer_of(call)
-    for event in tracer.split(call.argument(0, "event")):
-        if isinstance(event, Object):
-            fire(tracer, event, call.span)
+    for event in tracer.objects(call.argument(0, "event")):
+        fire(tracer, event, call.span)
     return call.unknown()
 
 

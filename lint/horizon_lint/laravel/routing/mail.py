@@ -36,8 +36,8 @@ def _send(call: Call) -> Value:
     mailable_at, queue_at = _METHODS[call.name]
     given = [*call.arguments, *call.named.values()][mailable_at : mailable_at + 1]
     if given and (is_live(given[0]) or not call.name.startswith("send") or "mail" in call.span.text.lower()):
-        for mailable in tracer.split(given[0]):
-            if isinstance(mailable, Object) and MAILABLE in (ancestors := tracer.ancestors(mailable)):
+        for mailable in tracer.objects(given[0]):
+            if MAILABLE in (ancestors := tracer.ancestors(mailable)):
                 tracer.handled(mailable)
                 if call.name != "sendnow" and (call.name != "send" or SHOULD_QUEUE in ancestors):
                     queue_mail(tracer, mailable, call.span, call.argument(queue_at, "queue"))

@@ -89,9 +89,7 @@ def _broadcast(tracer: Tracer, notification: Object, site: Span) -> None:
 def _notify(call: Call) -> Value:
     tracer = tracer_of(call)
     position, name = (0, "instance") if call.name.startswith("notify") else (1, "notification")
-    for notification in tracer.split(call.argument(position, name)):
-        if isinstance(notification, Object) and (
-            notification.cls in tracer.work or NOTIFICATION in tracer.ancestors(notification)
-        ):
+    for notification in tracer.objects(call.argument(position, name)):
+        if notification.cls in tracer.work or NOTIFICATION in tracer.ancestors(notification):
             notify(tracer, notification, call.span, now=call.name.endswith("now"))
     return call.unknown()

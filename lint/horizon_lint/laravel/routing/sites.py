@@ -126,6 +126,7 @@ class Sites:
                 family = [owner, *self._index.descendants(owner.name, extended=owner.kind == "class")]
                 names = {short_name(name) for cls in family for name in (cls.name, *cls.interfaces)}
                 files = list({file: None for name in names for file in self._search.files_with(encode(name).lower())})
+                files += [cls.file.source for cls in self._index.lineage(owner) if cls.file.source not in files]
             else:
                 files = self._search.files_with(encode(function.name).lower())
             call = re.compile(rb"%b(?<!\w%b)(?<!function %b)\s*\(" % ((re.escape(encode(function.name).lower()),) * 3))

@@ -58,6 +58,7 @@ class Trace:
         self.followed: set[Function] = set()
         self.unfollowed: set[str] = set()
         self.returns_work = False
+        self.needs_subclass = False
         self.returns_pending = False
 
 
@@ -111,6 +112,13 @@ class Tracer(Runtime):
         if isinstance(call.receiver, Unknown) and not call.receiver.type:
             self.trace.unfollowed.add(call.name)
         return super().call_unknown(call)
+
+    def objects(self, slot: Slot) -> Iterator[Object]:
+        """Each object that an argument may be, for a call that is given much else besides work."""
+        for value in self.split(slot):
+            if isinstance(value, Object):
+                yield value
+            self.trace.needs_subclass |= isinstance(value, Unknown) and value.needs == "subclass"
 
     def handled(self, work: Value) -> None:
         for value in self.split(work):
