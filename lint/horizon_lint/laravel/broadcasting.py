@@ -10,7 +10,7 @@ from horizon_lint.laravel import providers
 from horizon_lint.laravel.channel_patterns import can_match
 from horizon_lint.laravel.config import Config
 from horizon_lint.laravel.facts import Traced, name_of
-from horizon_lint.laravel.hierarchy import SHOULD_BROADCAST, facade
+from horizon_lint.laravel.hierarchy import BROADCASTS_EVENTS, SHOULD_BROADCAST, facade
 from horizon_lint.laravel.routing.options import result_of
 from horizon_lint.laravel.runtime import Runtime
 from horizon_lint.laravel.support import SUPPORT
@@ -53,6 +53,11 @@ class Origins(NamedTuple):
     is_bare_string: bool = False
 
 
+def _has_own_endpoint(file: SourceFile) -> bool:
+    signs = (b"authorizeChannel", b"socket_auth", b"presence_auth", b"Broadcast::extend", b"Broadcast::auth")
+    return any(sign in file.data for sign in signs) or (b"broadcasting/auth" in file.data and b"Route::" in file.data)
+
+
 class Broadcasting:
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -64,6 +69,7 @@ class Broadcasting:
         library.method(facade("broadcast"), "channel")(self._register)
         library.method(facade("broadcast"), "private presence")(self._anonymous)
         self._runtime = Runtime(config, library)
+        self._runtime.skims = True
 
     @cached_property
     def origins(self) -> list[Origins]:
@@ -95,22 +101,14 @@ class Broadcasting:
     def _find_unauthorized(self) -> Iterator[tuple[Channel, bool]]:
         runtime, index = self._runtime, self._project.index
         files = index.search.files_with(b"broadcast")
-        if any(
-            (
-                re.search(
-                    rb"authorizeChannel|socket_?[aA]uth|presence_?[aA]uth|Broadcast::extend|broadcasting/auth",
-                    file.data,
-                )
-                and b"Route::" in file.data
-            )
-            or re.search(rb"authorizeChannel|socket_auth|Broadcast::(?:extend|auth)", file.data)
-            for file in files
-        ):
+        if any(map(_has_own_endpoint, files)):
             return
-        named = (file for file in files if re.search(rb"broadcastOn|receivesBroadcastNotificationsOn", file.data))
+        notifiables = (file for file in files if b"receivesBroadcastNotificationsOn" in file.data)
+        models = index.descendants(BROADCASTS_EVENTS)
         classes = [
             *index.descendants(SHOULD_BROADCAST),
-            *(cls for file in named for cls in index.load(file).classes if cls.parent or cls.traits),
+            *models,
+            *(cls for file in notifiables for cls in index.load(file).classes),
         ]
         for cls in dict.fromkeys(classes):
             runtime.attempt(cls.file, partial(self._read_class, cls))

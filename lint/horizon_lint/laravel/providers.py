@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 type Write = tuple[tuple[str | Unknown, ...], Value]
 WATCHED_FILES = ("horizon", "queue")
 """Files whose values are followed through writes at run time."""
-_WRITE = rb"""(?:horizon\.(?:environments|defaults)|queue\.(?:connections|default))"""
+_WATCHED_KEYS = (rb"zon\.(?:environments|defaults)", rb"queue\.(?:connections|default)")
+_BEFORE_A_WRITTEN_KEY = re.compile(rb"""(?:set\(|[\[,])\s*['"](?:hori)?$""")
 
 
 def provider_files(project: Project) -> list[SourceFile]:
@@ -120,12 +121,8 @@ def config_writes(config: Config) -> list[Write]:
 
     def find() -> list[Write]:
         providers.update(provider_files(config.project))
-        runtime.visit(
-            search.locate(match.start())
-            for quote in (b"'", b'"')
-            for match in search.matches(quote + _WRITE)
-            if search.text[match.start() - 80 : match.start()].rstrip().endswith((b"set(", b"[", b","))
-        )
+        starts = [match.start() for pattern in _WATCHED_KEYS for match in search.matches(pattern)]
+        runtime.visit(search.locate(at) for at in starts if _BEFORE_A_WRITTEN_KEY.search(search.text, at - 80, at))
         return writes
 
     providers: set[SourceFile] = set()

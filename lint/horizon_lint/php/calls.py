@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from horizon_lint.php import objects, targets
 from horizon_lint.php.declarations import NAMES, Class, Function
-from horizon_lint.php.deferral import defer
+from horizon_lint.php.deferral import defer, is_inert
 from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.operators import as_array
 from horizon_lint.php.parsing import field, parts
@@ -73,7 +73,12 @@ def _call_link(frame: Frame, node: Node, receiver: Value) -> Value:
     if isinstance(name, Unknown):
         return _perform(frame, node, "", field(node, "arguments"), Call.unknown)
     machine = frame.machine
-    return _perform(frame, node, name.lower(), field(node, "arguments"), lambda c: machine.call_method(receiver, c))
+    listed, name = field(node, "arguments"), name.lower()
+    is_out_of_sight = isinstance(receiver, Unknown) and not receiver.type and not machine.library.find((), name)
+    if is_out_of_sight and is_inert(frame, listed):
+        # Most links of most chains: nothing is known of the receiver, and it is given nothing that matters.
+        return machine.call_method(receiver, Call(frame, frame.file.span(node), name, []))
+    return _perform(frame, node, name, listed, lambda call: machine.call_method(receiver, call))
 
 
 def static_call(frame: Frame, node: Node) -> Value:

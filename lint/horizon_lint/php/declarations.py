@@ -1,5 +1,6 @@
 """Classes, functions and their members, as a file declares them."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,12 +10,15 @@ from tree_sitter import Node
 from horizon_lint.php.names import Namespace
 from horizon_lint.php.outline import Cut
 from horizon_lint.php.parsing import first_error, parts
-from horizon_lint.sources.text import Span
+from horizon_lint.sources.text import Span, decode
 
 if TYPE_CHECKING:
     from horizon_lint.php.files import PhpFile
 
 NAMES = ("name", "qualified_name", "relative_name")
+_MEMBER_WRITE = re.compile(
+    rb"[>$]((?:(?<=->)|(?<=::\$))\w++)\s*+(?:\[[^;]{0,200}?\]\s*+)?(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--)"
+)
 
 
 class Attribute(NamedTuple):
@@ -201,6 +205,14 @@ class Class:
                     public = not visibility or self.file.text(visibility).lower() not in ("private", "protected")
                     return Property(name, self, parameter.node, parameter.node, None, public, False)
         return None
+
+    @cached_property
+    def writes(self) -> dict[str, list[int]]:
+        """Where the class's code may write to each property, by `->name` or `::$name`."""
+        found: dict[str, list[int]] = {}
+        for match in _MEMBER_WRITE.finditer(self.file.data, *self.node.byte_range):
+            found.setdefault(decode(match[1]), []).append(match.start())
+        return found
 
     @cached_property
     def attributes(self) -> list[Attribute]:

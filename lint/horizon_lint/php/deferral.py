@@ -10,6 +10,7 @@ from horizon_lint.php.frames import Frame
 from horizon_lint.php.paths import Outcome, beyond, guarded
 from horizon_lint.php.values import (
     ABSENT,
+    CIRCULAR,
     NEVER,
     Array,
     Case,
@@ -24,18 +25,38 @@ from horizon_lint.php.values import (
     force,
     peek,
 )
+from horizon_lint.sources.text import encode
 
 SKIM_STEPS = 120
+SKIM_BYTES = 800
 LONGEST_GUARD = 400
 # A variable, and what follows it when that writes to it.
 MENTION = re.compile(
-    r"\$([\w\x80-\U0010ffff]++)(\s*+(?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]\s*+)*+(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--))?"
+    r"\$([^\x00-/:-@\[-^`{-\x7f]++)(\s*+(?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]\s*+)*+(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--))?"
 )
-_HIDDEN_WRITE = re.compile(
-    r"\]\s*=[^=>]|\b(?:list|unset|as|catch|static|global|preg_match\w*|settype)\b|&\s*\$|\+\+|--"
+# Signs of a write that no operator beside the variable shows.
+_HIDDEN_WRITES = (
+    "] = ",
+    "]=",
+    "list(",
+    "list (",
+    "unset",
+    "foreach",
+    "catch",
+    "static $",
+    "global",
+    "preg_match",
+    "&$",
+    "& $",
+    "++$",
+    "--$",
 )
 _LOOPS = ("foreach_statement", "for_statement", "while_statement", "do_statement")
-_IMMEDIATE = frozenset(("string", "integer", "boolean", "null", "float"))
+_IMMEDIATE = frozenset(
+    "string integer boolean null float arrow_function anonymous_function "
+    "assignment_expression augmented_assignment_expression update_expression".split()
+)
+_INERT = (Known, Unknown)
 
 
 def is_live(slot: Slot | None, depth: int = 3) -> bool:
@@ -53,33 +74,54 @@ def is_live(slot: Slot | None, depth: int = 3) -> bool:
     return False
 
 
-def _touches_live(frame: Frame, mentions: list[tuple[str, str]]) -> bool:
-    variables = frame.variables
-    own = frame.this is not None and not frame.this.opaque and not isinstance(frame.this, Case)
-    return any(own if name == "this" else is_live(variables.get(name)) for name, _ in mentions)
+def _live_names(frame: Frame) -> list[str]:
+    names = [name for name, slot in frame.variables.items() if type(slot) not in _INERT and is_live(slot)]
+    if frame.this and not frame.this.opaque and not isinstance(frame.this, Case):
+        names.append("this")
+    return names
 
 
-def later(frame: Frame, compute: Callable[[Frame], Value]) -> Lazy:
-    """Compute a value on first use, with the variables and conditions that hold now."""
-    machine = frame.machine
-    snapshot, path, exits = frame.snapshot(), machine.path, machine.exits
-    was_given_up = False
+def _touches_live(frame: Frame, node: Node) -> bool:
+    """A name that merely begins like a live variable's counts too, which only makes more work."""
+    find = frame.file.data.find
+    return any(find(encode("$" + name), node.start_byte, node.end_byte) >= 0 for name in _live_names(frame))
 
-    def resume() -> Value:
-        nonlocal was_given_up
-        machine.give_up_skimming(was_given_up)
+
+def is_inert(frame: Frame, node: Node) -> bool:
+    """Whether evaluating a node could have no effect that matters."""
+    if frame.machine.eager or frame.is_marked(node.start_byte, node.end_byte):
+        return False
+    code = frame.file.data[node.start_byte : node.end_byte]
+    return b"$" not in code or (
+        b"use" not in code
+        and b"fn" not in code
+        and b"=" not in code.replace(b"=>", b"")
+        and not _touches_live(frame, node)
+    )
+
+
+class _Postponed(Lazy):
+    """Work on a node that is done on first use, with the variables and conditions that hold now."""
+
+    __slots__ = ("exits", "frame", "node", "pass_number", "path", "variables", "was_given_up", "work")
+
+    def __init__(self, frame: Frame, node: Node, work: Callable[[Frame, Node], Value]) -> None:
+        self.compute, self.value = self._resume, CIRCULAR
+        self.frame, self.node, self.work = frame, node, work
+        self.variables, self.pass_number = frame.variables.copy(), frame.pass_number
+        self.path, self.exits = frame.machine.path, frame.machine.exits
+        self.was_given_up = False
+
+    def _resume(self) -> Value:
+        machine = self.frame.machine
+        machine.give_up_skimming(self.was_given_up or self.node.end_byte - self.node.start_byte > SKIM_BYTES)
+        self.was_given_up = True
         saved = machine.path, machine.exits
-        machine.path, machine.exits = path, exits
-        was_given_up, variables = True, snapshot.variables
-        snapshot.variables, snapshot.nesting = variables.copy(), 0
-        try:
-            value = compute(snapshot)
-        finally:
-            snapshot.variables = variables
+        machine.path, machine.exits = self.path, self.exits
+        frame = self.frame.with_variables(self.variables.copy(), self.pass_number, self.node.start_byte)
+        value = self.work(frame, self.node)
         machine.path, machine.exits = saved
         return value
-
-    return Lazy(resume)
 
 
 def defer(frame: Frame, node: Node) -> Slot:
@@ -89,12 +131,7 @@ def defer(frame: Frame, node: Node) -> Slot:
         return slot
     if kind in _IMMEDIATE or frame.machine.eager or frame.is_marked(node.start_byte, node.end_byte):
         return frame.evaluate(node)
-    if frame.file.data.find(b"$", node.start_byte, node.end_byte) >= 0:
-        mentions = MENTION.findall(frame.file.text(node))
-        is_closure = kind in ("arrow_function", "anonymous_function")
-        if is_closure or any(write for _, write in mentions) or _touches_live(frame, mentions):
-            return frame.evaluate(node)
-    return later(frame, lambda snapshot: snapshot.evaluate(node))
+    return frame.evaluate(node) if _touches_live(frame, node) else _Postponed(frame, node, Frame.evaluate)
 
 
 def skim(frame: Frame, node: Node) -> Value:
@@ -128,20 +165,21 @@ def defer_statement(frame: Frame, node: Node, execute: Callable[[Frame, Node], O
     is_simple = node.type == "expression_statement"
     if "yield" in text or (not is_simple and _jumps_out(frame, node, text.lower())):
         return False
-    mentions = MENTION.findall(text)
-    if _touches_live(frame, mentions) or (frame.this and not frame.this.opaque and _calls_itself(text)):
+    if _touches_live(frame, node) or (frame.this and not frame.this.opaque and _calls_itself(text)):
         return False
     if is_simple and text.startswith(("throw", "abort(", "exit", "die")):
         return False
-    hidden = _HIDDEN_WRITE.search(text) is not None
+    mentions = MENTION.findall(text)
+    hidden = any(map(text.__contains__, _HIDDEN_WRITES))
     written = {name for name, write in mentions if write or hidden}
     names = {name for name, _ in mentions if name in written or name in frame.variables} - {"this"}
     if names:
         results: dict[str, Slot] = {}
-        run = later(frame, partial(_run, execute, node, names, results))
+        run = _Postponed(frame, node, partial(_run, execute, names, results))
         for name in names:
             before = None if name in written else frame.variables[name]
-            frame.variables[name] = _Pending(run, results, name, before)
+            if type(before) not in _INERT:
+                frame.variables[name] = _Pending(run, results, name, before)
     return True
 
 
@@ -155,7 +193,7 @@ def _jumps_out(frame: Frame, node: Node, text: str) -> bool:
 def is_finished(frame: Frame, node: Node) -> bool:
     """Whether nothing from this statement on can matter."""
     is_past = frame.end_of_interest is not None and node.start_byte > frame.end_of_interest
-    return is_past and not frame.pass_number and not any(map(is_live, frame.variables.values()))
+    return is_past and not frame.pass_number and not _live_names(frame)
 
 
 def _calls_itself(text: str) -> bool:
@@ -163,7 +201,7 @@ def _calls_itself(text: str) -> bool:
 
 
 def _run(
-    execute: Callable[[Frame, Node], Outcome], node: Node, names: set[str], results: dict[str, Slot], frame: Frame
+    execute: Callable[[Frame, Node], Outcome], names: set[str], results: dict[str, Slot], frame: Frame, node: Node
 ) -> Value:
     machine = frame.machine
     start, earlier = machine.path, len(machine.exits)

@@ -10,7 +10,7 @@ from horizon_lint.errors import blaming
 from horizon_lint.php.declarations import NAMES, Class, Function
 from horizon_lint.php.names import Namespace
 from horizon_lint.php.outline import Cut, outline
-from horizon_lint.php.parsing import MAX_PARSE_SECONDS, TooSlowError, first_error, has_html, parse, parts
+from horizon_lint.php.parsing import MAX_PARSE_SECONDS, TooSlowError, first_error, has_html, parse, parts, starts_as_php
 from horizon_lint.sources.text import Problem, SourceFile, Span
 
 CLASS_DECLARATIONS = ("class_declaration", "interface_declaration", "trait_declaration", "enum_declaration")
@@ -52,9 +52,9 @@ class PhpFile:
         self.report(first_error(node).start_byte, "it has a syntax error")
 
     def _read(self, whole: bool) -> None:
-        cuts = [] if whole or has_html(self.data) else outline(self.data) or []
+        cuts = [] if whole or not starts_as_php(self.data) else outline(self.data) or []
         if cuts:
-            edges = [0, *(edge for cut in cuts for edge in (cut.start, cut.end)), len(self.data)]
+            edges = [0, *(edge for cut in cuts for edge in (cut.lead, cut.end)), len(self.data)]
             kept = zip(edges[::2], edges[1::2], strict=True)
             self.root = self._parse([(start, end) for start, end in kept if self.data[start:end].strip()] or [(0, 0)])
         if self.root is None or self.root.has_error:

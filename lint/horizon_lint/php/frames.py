@@ -69,11 +69,12 @@ class Frame:
         self.returns: list[tuple[Path, Slot]] = []
         self.yields: list[Slot] = []
 
-    def snapshot(self) -> Frame:
-        """The frame as it stands, for work that is put off."""
-        copy = Frame(self.machine, self.file, self.namespace, self.owner, self.this, self.context)
-        copy.static, copy.born, copy.serial, copy.pass_number = self.static, self.born, self.serial, self.pass_number
-        copy.variables = self.variables.copy()
+    def with_variables(self, variables: dict[str, Slot], pass_number: int, offset: int) -> Frame:
+        """The frame as it once stood, for work that was put off."""
+        namespace = self.namespace if self.namespace.start <= offset else self.file.namespace_at(offset)
+        copy = Frame(self.machine, self.file, namespace, self.owner, self.this, self.context)
+        copy.static, copy.born, copy.serial = self.static, self.born, self.serial
+        copy.variables, copy.pass_number = variables, pass_number
         return copy
 
     def evaluate(self, node: Node) -> Value:

@@ -11,13 +11,14 @@ from horizon_lint.errors import blaming
 from horizon_lint.php import targets
 from horizon_lint.php.calls import read_arguments
 from horizon_lint.php.declarations import Attribute, Class, Function, Parameter
-from horizon_lint.php.deferral import MENTION, defer, is_live
+from horizon_lint.php.deferral import SKIM_BYTES, defer, is_live
 from horizon_lint.php.enums import enum_method
 from horizon_lint.php.expressions import EXPRESSIONS
 from horizon_lint.php.files import PhpFile
 from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.index import Index
 from horizon_lint.php.library import Library
+from horizon_lint.php.names import short_name
 from horizon_lint.php.objects import write_property
 from horizon_lint.php.operators import as_array, merge
 from horizon_lint.php.paths import Outcome, OutOfStepsError, Paths, beyond, first_of
@@ -40,14 +41,15 @@ from horizon_lint.php.values import (
     is_null,
     list_of,
     peek,
+    taint_of,
     text_of,
-    unknown_from,
 )
-from horizon_lint.sources.text import SourceFile, Span
+from horizon_lint.sources.text import SourceFile, Span, decode, encode
 
 BASE_STEPS = 200_000
 STEPS_PER_BYTE = 4
 CALL_STEPS = 1500
+CALL_BYTES = 8000
 MAX_CALL_DEPTH = 24
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 50_000))
 
@@ -247,14 +249,23 @@ class Machine(Paths):
         for slot in operands:
             if isinstance(callback := peek(slot), Closure):
                 self.callback_escapes(callback)
-        result = unknown_from([call.receiver], f"{_describe(call)} is not evaluated", call.span)
-        result.taint = result.taint or unknown_from(operands, "", None).taint
+        receiver = call.receiver
+        result = (
+            receiver.derived()
+            if isinstance(receiver, Unknown)
+            else Unknown(f"{_describe(call)} is not evaluated", call.span)
+        )
+        if self.eager:
+            result.taint = next(filter(None, map(taint_of, (receiver, *operands))), None)
         return result
 
     def callback_escapes(self, callback: Closure) -> None:
-        used = MENTION.findall(callback.span.text if callback.span else "")
-        held = (peek(callback.captured.get(name)) for name, _ in used)
-        if is_live(callback) or any(isinstance(value, Object) and not value.opaque for value in held):
+        held = (
+            name
+            for name, slot in callback.captured.items()
+            if isinstance(value := peek(slot), Object) and not value.opaque
+        )
+        if is_live(callback) or any(encode("$" + name) in callback.function.code for name in held):
             with self.perhaps():
                 self.run_closure(callback, None)
 
@@ -294,8 +305,11 @@ class Machine(Paths):
             return result
         if function.name == "__construct":
             return work()
+        size = function.end - function.start
+        self.give_up_skimming(size > SKIM_BYTES)
+        result = self.within(CALL_STEPS, call.frame, work) if size < CALL_BYTES else None
         reason = f"{function.name}() is too long to follow"
-        return self.within(CALL_STEPS, call.frame, work) or Unknown(reason, call.span)
+        return result or Unknown(reason, call.span)
 
     def run_closure(self, closure: Closure, call: Call | None) -> Value:
         closure.called = True
@@ -408,7 +422,7 @@ class Machine(Paths):
 
 def _describe(call: Call) -> str:
     """The callee as it is spelt in the source."""
-    text = call.span.text
-    position = text.lower().rfind(call.name + "(")
+    text = decode(call.span.file.data[call.span.start : min(call.span.end, call.span.start + 200)])
+    position = text.lower().find(call.name + "(")
     name = text[position : position + len(call.name)] if position >= 0 else call.name
-    return f"{call.class_name.rpartition('\\')[2]}::{name}()" if call.class_name else f"{name}()"
+    return f"{short_name(call.class_name)}::{name}()" if call.class_name else f"{name}()"

@@ -1,6 +1,5 @@
 """Properties, class constants and enum cases."""
 
-import re
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,12 +24,10 @@ from horizon_lint.php.values import (
     text_of,
     unknown_from,
 )
-from horizon_lint.sources.text import Span, encode
+from horizon_lint.sources.text import Span
 
 if TYPE_CHECKING:
     from horizon_lint.php.machine import Machine
-
-_WRITE = rb"\b\s*+(?:\[[^;]*?\]\s*+)?(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--)"
 
 
 def class_name(frame: Frame, node: Node) -> Value:
@@ -173,14 +170,11 @@ def _opaque_property(machine: Machine, cls: Class, declared: Property | None, na
         return unknown
     if declared is None or declared.node.type == "property_promotion_parameter":
         return unknown
-    writes = re.compile(b"->" + re.escape(encode(name)) + _WRITE)
-    writers = {
-        holder.file.function_at(holder.node.start_byte + match.start())
-        for holder in machine.index.lineage(cls)
-        for match in writes.finditer(holder.code)
-    }
+    lineage = machine.index.lineage(cls)
+    writers = {holder.file.function_at(offset) for holder in lineage for offset in holder.writes.get(name, ())}
     if any(not writer or writer.name.lower() != "__construct" for writer in writers):
         return unknown
+    machine.give_up_skimming(bool(writers))
     value = declared_default(machine, declared)
     if writers:
         value = machine.narrow(read_property(machine, machine.construct_unseen(cls), name))
@@ -209,9 +203,8 @@ def static_property(frame: Frame, node: Node) -> Value:
     )
     if not cls or not declared or cls.abstract:
         return unknown
-    writes = re.compile(rb"::\$" + re.escape(encode(name)) + _WRITE)
     value = declared_default(machine, declared)
-    is_written = any(writes.search(holder.code) for holder in machine.index.lineage(cls))
+    is_written = any(name in holder.writes for holder in machine.index.lineage(cls))
     return value if _is_settled(value, declared) and not is_written else unknown
 
 

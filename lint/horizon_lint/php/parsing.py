@@ -25,8 +25,12 @@ def _parser(with_html: bool) -> Parser:
     return Parser(Language(tree_sitter_php.language_php() if with_html else tree_sitter_php.language_php_only()))
 
 
+def starts_as_php(data: bytes) -> bool:
+    return bool(_OPENING_TAG.match(data))
+
+
 def has_html(data: bytes) -> bool:
-    return not _OPENING_TAG.match(data) or b"?>" in data
+    return not starts_as_php(data) or b"?>" in data
 
 
 def parse(data: bytes, pieces: Sequence[tuple[int, int]] = (), *, with_html: bool = False) -> Node:

@@ -36,6 +36,8 @@ class Search:
         return [self.locate(match.start()) for match in self.matches(pattern)]
 
     def files_with(self, word: bytes) -> list[SourceFile]:
+        if word not in self._holding and (part := next((known for known in self._holding if known in word), None)):
+            self._holding[word] = [file for file in self._holding[part] if word in file.data.lower()]
         if word not in self._holding:
             found = self._holding[word] = []
             position = self.text.find(word)

@@ -1,7 +1,5 @@
 """Jobs and closures, alone or in chains and batches: where each way of sending them puts them."""
 
-import re
-
 from horizon_lint.laravel.facts import Gap, Kind, Via
 from horizon_lint.laravel.hierarchy import SHOULD_QUEUE
 from horizon_lint.laravel.routing.options import lane_in, lane_or, option, own_lane, public
@@ -27,10 +25,6 @@ from horizon_lint.sources.text import Span
 
 PENDING_BATCH = r"illuminate\bus\pendingbatch"
 BATCH_BEATS_CHAIN_SINCE = (12, 37)
-_READS_ITS_OWN_LANE = re.compile(
-    rb"\$this\s*->\s*(?:batch\(\)\s*\??->\s*add|\w+endToChain|queue\b|connection\b|chainQueue)|on(?:Queue|Connection)\(\s*\$this\b",
-    re.IGNORECASE,
-)
 
 
 def wrapper(tracer: Tracer, name: str, kind: Kind, span: Span | None, **properties: Slot) -> Object:
@@ -116,28 +110,15 @@ def _follow_into_worker(tracer: Tracer, job: Object, lane: Lane, via: Via) -> No
     cls = job.cls
     if cls is None or cls in tracer.handling:
         return
-    for holder in tracer.index.lineage(cls):
-        marks = tracer.marks.get(holder.file.source, ())
-        for method in dict.fromkeys(filter(None, map(holder.file.function_at, marks))):
-            if method.owner is holder and method.name != "__construct" and _READS_ITS_OWN_LANE.search(method.code):
-                running = clone(tracer, job)
-                assert isinstance(running, Object)
-                running.opaque, running.watched = True, False
-                for name in ("queue", "connection", "chainQueue", "chainConnection"):
-                    running.properties[name] = public(tracer, job, name)
-                if via == "batch":
-                    running.properties["#batch"] = wrapper(tracer, PENDING_BATCH, "job", None, **lane._asdict())
-                handling, tracer.handling = tracer.handling, [*tracer.handling, cls]
-                state, waiting = (tracer.path, tracer.exits, tracer.transaction), tracer.waiting
-                tracer.transaction, tracer.waiting = None, []
-                tracer.trace.followed.add(method)
-                tracer.run(method, None, running)
-                tracer.finish()
-                (tracer.path, tracer.exits, tracer.transaction), tracer.waiting, tracer.handling = (
-                    state,
-                    waiting,
-                    handling,
-                )
+    for method in tracer.methods_that_read_their_lane(cls):
+        running = clone(tracer, job)
+        assert isinstance(running, Object)
+        running.opaque, running.watched = True, False
+        for name in ("queue", "connection", "chainQueue", "chainConnection"):
+            running.properties[name] = public(tracer, job, name)
+        if via == "batch":
+            running.properties["#batch"] = wrapper(tracer, PENDING_BATCH, "job", None, **lane._asdict())
+        tracer.run_in_worker(method, running)
 
 
 def push(tracer: Tracer, value: Value, site: Span, lane: Lane, via: Via) -> None:

@@ -75,6 +75,7 @@ class Package(NamedTuple):
     timeout: Lookup | None = None
     kind: Kind = "package"
     constructed: bool = False
+    marker_is_trait: bool = False
 
 
 _FILAMENT = Package(
@@ -101,10 +102,12 @@ PACKAGES = (
         queue=(member("broadcastQueue"), method("broadcastQueue")),
         connection=(member("broadcastConnection"), method("broadcastConnection")),
         kind="broadcast",
+        marker_is_trait=True,
     ),
     Package(
         "laravel/scout",
         r"Laravel\Scout\Searchable",
+        marker_is_trait=True,
         when=setting("scout.queue"),
         queue=(method("syncWithSearchUsingQueue"), setting("scout.queue.queue")),
         connection=(method("syncWithSearchUsing"), setting("scout.queue.connection")),
@@ -128,6 +131,7 @@ PACKAGES = (
     Package(
         "spatie/laravel-medialibrary",
         r"Spatie\MediaLibrary\InteractsWithMedia",
+        marker_is_trait=True,
         when=_queues_conversions,
         queue=(setting("media-library.queue_name"),),
         connection=(setting("media-library.queue_connection_name"),),
@@ -145,7 +149,7 @@ def uses(tracer: Tracer) -> Iterator[tuple[Package, Class | None]]:
         if not package.marker:
             yield package, None
         else:
-            heirs = tracer.index.descendants(package.marker)
+            heirs = tracer.index.descendants(package.marker, extended=not package.marker_is_trait)
             yield from ((package, cls) for cls in heirs if not cls.abstract)
 
 

@@ -33,6 +33,7 @@ class Sites:
         self._project = project
         self._index = index = project.index
         self._search = index.search
+        self._search.files_with(b"broadcast")  # narrows the searches for longer words that hold it
         markers = [SHOULD_QUEUE, SHOULD_BROADCAST, *[AS_JOB] * project.composer.has("lorisleiva/laravel-actions")]
         found = [cls for marker in markers for cls in self._heirs(marker)]
         self.work = dict.fromkeys(sorted({*found, *self._broadcast_notifications()}, key=lambda cls: cls.span.order))

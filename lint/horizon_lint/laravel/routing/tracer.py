@@ -17,14 +17,16 @@ from horizon_lint.php.operators import as_array, truth
 from horizon_lint.php.values import NULL, Known, Need, Object, Slot, Unknown, Value, is_null
 from horizon_lint.sources.text import Span, decode
 
-
 _WORK_WORDS = tuple(
     word + ending
     for word in ("queue", "connection", "job", "chain", "lane")
     for ending in ("", "s", "name", "_name", "class", "_class", "classes")
 )
+_READS_ITS_OWN_LANE = re.compile(
+    rb"\$this(?:->(?:batch\(\)\s*\??->add|\w+endToChain|queue\b|connection\b|chainQueue)|(?<=Queue\(\$this))"
+)
 _IN_PROCESS = ("handle", "__invoke", "tomail")
-_LANE_ARGUMENT = re.compile(rb"(?:Queue|Connection)\(\s*\$(\w+)\s*\)")
+_LANE_ARGUMENTS = [re.compile(word + rb"\(\s*\$(\w+)\s*\)") for word in (b"Queue", b"Connection")]
 
 
 class Lane(NamedTuple):
@@ -73,6 +75,7 @@ class Tracer(Runtime):
         self.waiting: list[Callable[[], None]] = []
         self.transaction: Span | None = None
         self.handling: list[Class] = []
+        self._lane_readers: dict[Class, list[Function]] = {}
         self._lane_variables: dict[PhpFile, set[str]] = {}
 
     def setting(self, key: str, loading: str | None = None) -> Value:
@@ -91,7 +94,9 @@ class Tracer(Runtime):
     def is_vital(self, frame: Frame, variable: str) -> bool:
         """One that may go on to name a queue or a job."""
         if frame.file not in self._lane_variables:
-            self._lane_variables[frame.file] = set(map(decode, _LANE_ARGUMENT.findall(frame.file.data)))
+            self._lane_variables[frame.file] = {
+                decode(name) for pattern in _LANE_ARGUMENTS for name in pattern.findall(frame.file.data)
+            }
         return variable.lower().endswith(_WORK_WORDS) or variable in self._lane_variables[frame.file]
 
     def holds_data(self, name: str) -> bool:
@@ -140,6 +145,29 @@ class Tracer(Runtime):
             self.waiting.pop(0)()
             self.run_leftovers()
         self.path, self.exits, self.transaction = (), (), None
+
+    def methods_that_read_their_lane(self, cls: Class) -> list[Function]:
+        if cls not in self._lane_readers:
+            marked = (
+                (holder, holder.file.function_at(at))
+                for holder in self.index.lineage(cls)
+                for at in self.marks.get(holder.file.source, ())
+            )
+            methods = dict.fromkeys(method for holder, method in marked if method and method.owner is holder)
+            self._lane_readers[cls] = [
+                m for m in methods if m.name != "__construct" and _READS_ITS_OWN_LANE.search(m.code)
+            ]
+        return self._lane_readers[cls]
+
+    def run_in_worker(self, method: Function, job: Object) -> None:
+        """Run a job's method as a worker would: later, and outside any transaction."""
+        assert job.cls
+        saved = self.path, self.exits, self.transaction, self.waiting, self.handling
+        self.transaction, self.waiting, self.handling = None, [], [*self.handling, job.cls]
+        self.trace.followed.add(method)
+        self.run(method, None, job)
+        self.finish()
+        self.path, self.exits, self.transaction, self.waiting, self.handling = saved
 
     def members(self, listed: Slot) -> Iterator[Value]:
         """Each piece of work that a list may hold, with an unknown for any that are out of sight."""
