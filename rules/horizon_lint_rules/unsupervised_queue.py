@@ -18,7 +18,7 @@ def check(environment: Environment) -> Iterator[Finding]:
         connection, queue = str(route.connection.value), str(route.queue.value)
         advice = advise(connection, queue)
         # With no worker on this connection at all, a default that only .env.example chooses proves nothing.
-        is_proven = route.sent and bool(advice.workers or not route.connection.is_placeholder)
+        is_proven = route.sent and bool(advice.workers or environment.horizon or not route.connection.is_placeholder)
         is_proven &= not advice.documented and not environment.application.project.horizon_is_stale
         fate = "waits for ever" if route.sent else "would wait for ever if it were sent"
         fate = "waits for ever once a setting switches it on" if route.behind_a_switch else fate

@@ -84,6 +84,10 @@ class Project:
             )
         return self._other_files[path]
 
+    @cached_property
+    def module_config_paths(self) -> list[str]:
+        return [file.path for file in self.index.search.files if "onfig/" in file.path]
+
     def own_file(self, path: str) -> SourceFile | None:
         return self.tree.file(self.root + path)
 

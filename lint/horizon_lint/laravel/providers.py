@@ -16,7 +16,7 @@ from horizon_lint.php.names import short_name
 from horizon_lint.php.operators import as_array
 from horizon_lint.php.outline import without_comments
 from horizon_lint.php.values import NULL, Array, Known, Unknown, Value, text_of
-from horizon_lint.sources.text import SourceFile, decode
+from horizon_lint.sources.text import SourceFile
 
 if TYPE_CHECKING:
     from horizon_lint.laravel.config import Config
@@ -39,9 +39,9 @@ def registered(runtime: Runtime) -> list[Class]:
     project = runtime.project
     files = provider_files(project)
     lists = [runtime.source(project.root + path) for path in ("bootstrap/providers.php", "config/app.php")]
-    listing = [*lists, project.own_file("bootstrap/app.php"), *files]
+    listing = [*lists, project.own_file("bootstrap/app.php"), *(file for file in files if b"Provider::" in file.data)]
     code = b"".join(without_comments(file.data) for file in listing if file)
-    names = {decode(name).lower() for name in re.findall(rb"(?<!\w)(\w++)\s*+(?:::\s*+class|['\"])", code)}
+    names = set(re.findall(rb"(?<!\w)(\w++)\s*+(?:::\s*+class|['\"])", code.lower()))
     manifest = project.own_file("composer.json")
     return [
         cls
@@ -50,7 +50,7 @@ def registered(runtime: Runtime) -> list[Class]:
         if cls.parent and not cls.abstract
         if not any(lists)
         or not file.path.startswith(project.root + "app/Providers/")
-        or project.index.search.spellings(cls.name) & {name.encode() for name in names if name.isascii()}
+        or project.index.search.spellings(cls.name) & names
         or (manifest and short_name(cls.name) in manifest.text)
     ]
 
@@ -81,8 +81,7 @@ def merged_files(config: Config, name: str) -> list[str]:
         return found
     # Module systems and package tools merge these by convention, from code that is out of sight.
     endings = (f"/config/{name}.php".lower(), f"/{name}/config/config.php".lower())
-    own = f"{project.root}config/{name}.php"
-    return [file.path for file in project.php_files if file.path.lower().endswith(endings) and file.path != own]
+    return [path for path in project.module_config_paths if path.lower().endswith(endings)]
 
 
 def config_writes(config: Config) -> list[Write]:

@@ -25,7 +25,7 @@ from horizon_lint.php.values import (
     force,
     peek,
 )
-from horizon_lint.sources.text import encode
+from horizon_lint.sources.text import decode
 
 SKIM_STEPS = 120
 SKIM_BYTES = 800
@@ -51,6 +51,9 @@ _HIDDEN_WRITES = (
     "++$",
     "--$",
 )
+_VARIABLE = re.compile(rb"\$(?!this\b)([\w\x80-\xff]++)")
+# Anything but reading one of its properties.
+_MAY_CHANGE_THIS = re.compile(rb"\$this\b(?!->\w++(?!\s*+(?:[(\[]|\+\+|--|(?:[-+*/.|&%]|\?\?)?=(?![=>]))))")
 _LOOPS = ("foreach_statement", "for_statement", "while_statement", "do_statement")
 _IMMEDIATE = frozenset(
     "string integer boolean null float arrow_function anonymous_function "
@@ -74,17 +77,18 @@ def is_live(slot: Slot | None, depth: int = 3) -> bool:
     return False
 
 
-def _live_names(frame: Frame) -> list[str]:
-    names = [name for name, slot in frame.variables.items() if type(slot) not in _INERT and is_live(slot)]
-    if frame.this and not frame.this.opaque and not isinstance(frame.this, Case):
-        names.append("this")
-    return names
+def _own_object(frame: Frame) -> Object | None:
+    """`$this`, where its properties are being followed."""
+    return frame.this if frame.this and not frame.this.opaque and not isinstance(frame.this, Case) else None
 
 
 def _touches_live(frame: Frame, node: Node) -> bool:
-    """A name that merely begins like a live variable's counts too, which only makes more work."""
-    find = frame.file.data.find
-    return any(find(encode("$" + name), node.start_byte, node.end_byte) >= 0 for name in _live_names(frame))
+    code = frame.file.data[node.start_byte : node.end_byte]
+    if b"$" not in code:
+        return False
+    if _own_object(frame) and _MAY_CHANGE_THIS.search(code):
+        return True
+    return any(is_live(frame.variables.get(decode(name))) for name in _VARIABLE.findall(code))
 
 
 def is_inert(frame: Frame, node: Node) -> bool:
@@ -103,13 +107,14 @@ def is_inert(frame: Frame, node: Node) -> bool:
 class _Postponed(Lazy):
     """Work on a node that is done on first use, with the variables and conditions that hold now."""
 
-    __slots__ = ("exits", "frame", "node", "pass_number", "path", "variables", "was_given_up", "work")
+    __slots__ = ("exits", "frame", "node", "pass_number", "path", "this", "variables", "was_given_up", "work")
 
     def __init__(self, frame: Frame, node: Node, work: Callable[[Frame, Node], Value]) -> None:
         self.compute, self.value = self._resume, CIRCULAR
         self.frame, self.node, self.work = frame, node, work
         self.variables, self.pass_number = frame.variables.copy(), frame.pass_number
         self.path, self.exits = frame.machine.path, frame.machine.exits
+        self.this = own.copy() if (own := _own_object(frame)) else frame.this
         self.was_given_up = False
 
     def _resume(self) -> Value:
@@ -119,6 +124,7 @@ class _Postponed(Lazy):
         saved = machine.path, machine.exits
         machine.path, machine.exits = self.path, self.exits
         frame = self.frame.with_variables(self.variables.copy(), self.pass_number, self.node.start_byte)
+        frame.this = self.this
         value = self.work(frame, self.node)
         machine.path, machine.exits = saved
         return value
@@ -165,7 +171,7 @@ def defer_statement(frame: Frame, node: Node, execute: Callable[[Frame, Node], O
     is_simple = node.type == "expression_statement"
     if "yield" in text or (not is_simple and _jumps_out(frame, node, text.lower())):
         return False
-    if _touches_live(frame, node) or (frame.this and not frame.this.opaque and _calls_itself(text)):
+    if (_own_object(frame) and ("$this" in text or _calls_itself(text))) or _touches_live(frame, node):
         return False
     if is_simple and text.startswith(("throw", "abort(", "exit", "die")):
         return False
@@ -193,7 +199,7 @@ def _jumps_out(frame: Frame, node: Node, text: str) -> bool:
 def is_finished(frame: Frame, node: Node) -> bool:
     """Whether nothing from this statement on can matter."""
     is_past = frame.end_of_interest is not None and node.start_byte > frame.end_of_interest
-    return is_past and not frame.pass_number and not _live_names(frame)
+    return is_past and not frame.pass_number and not any(map(is_live, frame.variables.values()))
 
 
 def _calls_itself(text: str) -> bool:

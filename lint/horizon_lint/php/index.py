@@ -87,7 +87,9 @@ class Index:
         search = self.search
         scripts = (file for file in search.files if not file.path.rpartition("/")[2][0].isupper())
         files = dict.fromkeys([*scripts, *search.files_with(b"\nfunction"), *search.files_with(b"function_exists")])
-        return self._scan((file for file in files if "/migrations/" not in file.path), _DECLARED_FUNCTION)
+        return self._scan(
+            (file for file in files if "/migrations/" not in file.path and b"unction" in file.data), _DECLARED_FUNCTION
+        )
 
     def function(self, name: str, near: PhpFile) -> Function | None:
         key = name.lower()

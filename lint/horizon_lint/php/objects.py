@@ -211,9 +211,8 @@ def static_property(frame: Frame, node: Node) -> Value:
 def clone(machine: Machine, value: Value) -> Value:
     if not isinstance(value, Object) or isinstance(value, Case):
         return value
-    copy = Object(value.name, value.cls, value.span, machine.path, machine.serial())
-    copy.properties, copy.opaque, copy.doubt = value.properties.copy(), value.opaque, value.doubt
-    copy.watched = value.watched
+    copy = value.copy()
+    copy.born, copy.serial = machine.path, machine.serial()
     return copy
 
 

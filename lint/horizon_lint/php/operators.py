@@ -42,6 +42,8 @@ def key_of(value: Value) -> Key:
             return to_key(value.value)
     except UndecidedError:
         pass
+    if isinstance(value, Unknown):
+        return value
     return unknown_from([value], "an array key is computed at run time", value.span)
 
 

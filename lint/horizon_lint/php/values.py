@@ -184,6 +184,12 @@ class Object(Value):
         self.watched = True
         self.doubt: Unknown | None = None
 
+    def copy(self) -> Object:
+        copy = Object(self.name, self.cls, self.span, self.born, self.serial)
+        copy.properties, copy.doubt = self.properties.copy(), self.doubt
+        copy.opaque, copy.watched = self.opaque, self.watched
+        return copy
+
 
 class Case(Object):
     """A case of an enum. There is one object for each, so they compare by identity."""

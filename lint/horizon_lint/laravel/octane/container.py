@@ -76,6 +76,7 @@ class Container(Runtime):
         self.held: list[tuple[Value, Lifetime]] = []
         self.listeners: dict[str, Span] = {}
         self.drivers: list[tuple[Closure, Lifetime]] = []
+        self.bus_resolved_at: Span | None = None
         self.refreshed: set[Value] = set()
         self.base = self.new_object(CONTAINER, None, opaque=True)
         self.sandbox = self.new_object(CONTAINER, None, opaque=True)

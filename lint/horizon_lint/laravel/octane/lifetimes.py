@@ -10,14 +10,14 @@ from horizon_lint.laravel.hierarchy import CONTAINER, SHOULD_QUEUE
 from horizon_lint.laravel.octane import services, writes
 from horizon_lint.laravel.octane.container import Binding, Container
 from horizon_lint.laravel.octane.facts import Capture, Lifetime, Lifetimes, Link, Outcome
-from horizon_lint.php.declarations import Attribute, Class
+from horizon_lint.php.declarations import Attribute, Class, Function
 from horizon_lint.php.deferral import MENTION
 from horizon_lint.php.files import PhpFile
 from horizon_lint.php.names import short_name
 from horizon_lint.php.objects import read_property
 from horizon_lint.php.operators import as_array
 from horizon_lint.php.values import Array, Case, Choice, Closure, Object, Slot, Unknown, Value, force, text_of
-from horizon_lint.sources.text import Span
+from horizon_lint.sources.text import Span, decode
 
 type Kept = tuple[Literal["request", "container", "config"], tuple[Link, ...]]
 
@@ -137,12 +137,27 @@ class _Worker:
                     )
                 ):
                     self._at(span, partial(container.make, name, span))
+        if bus := container.bus_resolved_at:
+            with container.keeping(
+                Lifetime("leak", "this gives the bus the base container, for jobs that run in-process", bus)
+            ):
+                for handler in self._handlers_run_in_process():
+                    self._at(handler.span, partial(container.inject, handler))
         factories = [
             b.concrete for b in container.bindings.values() if isinstance(b.concrete, Closure) and b.sharing == "fresh"
         ]
         for callback in (*container.callbacks, *factories):
             if callback.span and b"$this" in callback.function.code:
                 self._at(callback.span, partial(container.run_closure, callback, None))
+
+    def _handlers_run_in_process(self) -> Iterator[Function]:
+        search = self.index.search
+        for match in search.matches(rb"dispatch_?(?:sync|now)\s*\(\s*(?:new\s+([\w\\]+))?"):
+            source, offset = search.locate(match.start())
+            written = match[1] or search.word_before(match.start() - len("::"))[0]
+            cls = self.index.find(self.index.load(source).namespace_at(offset).class_name(decode(written)))
+            if cls and (handler := self.index.method(cls, "handle")):
+                yield handler
 
     def _observers(self, cls: Class, attribute: Attribute) -> None:
         services.listener(self.container, self.container.attribute_call(cls, attribute).argument(0), attribute.span)

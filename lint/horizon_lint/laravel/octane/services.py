@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from horizon_lint.laravel.hierarchy import CONTAINER, GUARD, PROVIDER, REQUEST, facade
+from horizon_lint.laravel.hierarchy import BUS, CONTAINER, GUARD, PROVIDER, REQUEST, facade
 from horizon_lint.laravel.octane.container import Binding, Container, Sharing, container_of
 from horizon_lint.laravel.octane.facts import Lifetime
 from horizon_lint.laravel.support import SUPPORT
@@ -152,6 +152,13 @@ def _listen(call: Call) -> Value:
         listener(
             container, call.argument(call.name == "listen", "listener"), call.span, at_boot=call.name == "subscribe"
         )
+    return call.unknown()
+
+
+@library.method(BUS, "map pipeThrough")
+def _resolve_bus(call: Call) -> Value:
+    container = container_of(call)
+    container.bus_resolved_at = container.bus_resolved_at or (call.span if container.booting else None)
     return call.unknown()
 
 

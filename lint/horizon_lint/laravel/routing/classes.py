@@ -26,7 +26,7 @@ RELEASING = [
     *(_MIDDLEWARE + name + suffix for name in ("ratelimited", "throttlesexceptions") for suffix in ("", "withredis")),
     _MIDDLEWARE + "release",
 ]
-_SAFETY_WORDS = re.compile(rb"tries|middleware|unique", re.IGNORECASE)
+_SAFETY_PROPERTIES = ("tries", "backoff", "uniqueFor", "retryUntil")
 _OWN_CHOICE = re.compile(
     rb"\$this\s*->\s*(onQueue|onConnection|(?:queue|connection|timeout)(?=\s*=[^=]))", re.IGNORECASE
 )
@@ -62,7 +62,9 @@ def _describe(runtime: Runtime, cls: Class, kind: Kind) -> QueuedClass:
     code = b"".join(holder.code for holder in lineage)
     unique = SHOULD_BE_UNIQUE in runtime.index.ancestors(cls)
     work = runtime.new_object(cls, cls.span)
-    if kind != "listener" and re.search(rb"this->(?:tries|backoff|unique\w+|retryUntil|middleware)\s*=", code):
+    if kind != "listener" and any(
+        name in holder.writes for holder in lineage for name in _SAFETY_PROPERTIES if b"->" + name.encode() in code
+    ):
         work = runtime.construct_unseen(cls)
 
     def has(name: str) -> bool:
@@ -71,16 +73,9 @@ def _describe(runtime: Runtime, cls: Class, kind: Kind) -> QueuedClass:
             return True
         return any(truth(arm) is not False for _, arm in runtime.arms(option(runtime, work, name)))
 
-    tries: Value = NULL
-    listed: list[Value] = []
-    if _SAFETY_WORDS.search(code):
-        tries = result_of(runtime, work, "tries") or option(runtime, work, "tries")
-        listed = [
-            arm
-            for _, items in runtime.arms(result_of(runtime, work, "middleware") or NULL)
-            for slot in as_array(items).slots.values()
-            for _, arm in runtime.arms(slot)
-        ]
+    tries = result_of(runtime, work, "tries") or option(runtime, work, "tries")
+    lists = (as_array(items) for _, items in runtime.arms(result_of(runtime, work, "middleware") or NULL))
+    listed = [arm for items in lists for slot in items.slots.values() for _, arm in runtime.arms(slot)]
     constructor = runtime.index.method(cls, "__construct")
     return QueuedClass(
         cls.name,

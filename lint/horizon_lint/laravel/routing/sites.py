@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from horizon_lint.laravel.hierarchy import AS_JOB, BROADCAST_NOW, NOTIFICATION, SHOULD_BROADCAST, SHOULD_QUEUE
 from horizon_lint.laravel.project import Project
 from horizon_lint.laravel.routing.package_calls import CALLS
 from horizon_lint.php.declarations import Class, Function
+from horizon_lint.php.files import PhpFile
 from horizon_lint.php.names import short_name
 from horizon_lint.php.outline import GAP
 from horizon_lint.sources.text import SourceFile, encode
@@ -23,7 +24,8 @@ _OTHER_CALLS = (
     rb"::\s*(?:batch|chain|bulk|later\w*|on(?<=broadcast::on)|private|presence)\s*\(",
     rb"->\s*(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|chain|\w+endtochain)\s*\(",
 )
-_FIRST_ARGUMENT = re.compile(rb"(?:\bapp|resolve|make|makewith|this->\w+|self::\w+)\($")
+_PASSED_ON = re.compile(rb"(?:(?:\bapp|resolve|make|makewith)\(|(?:this->|self::)\w+\([^();\[]*)$")
+_OWN_CALL = re.compile(rb"\$this->(\w+)\(")
 _REGISTRATION = re.compile(rb"listen|subscribe|observe")
 _SENDING = re.compile(rb"notify|dispatch|mail::|bus::|event\(")
 
@@ -89,7 +91,7 @@ class Sites:
             at
             for name in names
             for at in search.class_constants.get(name, ())
-            if _FIRST_ARGUMENT.search(self._before_name(at))
+            if _PASSED_ON.search(self._before_name(at))
         ]
         for name, positions in search.instantiated.items():
             if name.startswith(b"$") or name in (b"self", b"static"):
@@ -98,19 +100,33 @@ class Sites:
         for pattern in (_DISPATCH, _QUEUE_WORDS, *_OTHER_CALLS, *package_calls):
             others += [match.start() for match in search.matches(pattern)]
         self.mentions = set(map(search.locate, making))
-        return [*self.mentions, *map(search.locate, others)]
+        places = [*self.mentions, *map(search.locate, others)]
+        return places + list(self._calls_in_transactions(places))
+
+    def _calls_in_transactions(self, places: list[Place]) -> Iterator[Place]:
+        """Where a method that opens a transaction calls one of its own class's that may send work."""
+        senders: dict[PhpFile, set[bytes]] = {}
+        opening = cache(lambda source: b"transaction(" in source.data)
+        for source, offset in places:
+            if opening(source) and (function := (file := self._index.load(source)).function_at(offset)):
+                senders.setdefault(file, set()).add(encode(function.name))
+        for file, names in senders.items():
+            for function in file.all_functions:
+                if (start := file.data.find(b"transaction(", function.start, function.end)) >= 0:
+                    calls = _OWN_CALL.finditer(file.data, start, function.end)
+                    yield from ((file.source, call.start()) for call in calls if call[1] in names)
 
     def _before_name(self, position: int) -> bytes:
         return self._search.word_before(position)[1].rstrip(b"abcdefghijklmnopqrstuvwxyz0123456789_\\").rstrip()
 
     def statements_naming(self, cls: Class) -> Iterator[bytes]:
-        """The text that leads up to each `Name::class` in other files, back to the start of its statement."""
+        """The text that leads up to each `Name::class` outside the class, back to the start of its statement."""
         search = self._search
         for word in search.spellings(cls.name):
             for position in search.class_constants.get(word, ()):
                 file, offset = search.locate(position)
                 before = search.text[position - min(offset, 20_000) : position].rpartition(b";")[2]
-                if file is not cls.file.source and not re.search(
+                if not (file is cls.file.source and cls.file.class_at(offset) is cls) and not re.search(
                     rb"(?://|#(?!\[)|^\s*\*).*$", before.rpartition(b"\n")[2]
                 ):
                     yield before

@@ -374,6 +374,8 @@ def _transaction(call: Call) -> Value:
     outer, tracer.transaction = tracer.transaction, call.span.first_line()
     result = call.invoke(callback)
     tracer.transaction = outer
+    if isinstance(result, Object) and result.name == PENDING_DISPATCH and outer is None:
+        call.method(result, "aftercommit")  # it is handed out of the transaction, and sent only then
     return result
 
 

@@ -1,0 +1,119 @@
+"""Horizon's quirks and the rules' edges, where the cases do not show them."""
+
+import json
+
+import pytest
+
+from harness import findings, job, on_queue, routes, sends, write_app
+
+MAIN = "'main' => ['connection' => 'redis', 'queue' => ['default']]"
+EXPORT = job("Export", on_queue("exports")) | sends("Export::dispatch();")
+REVERB = {"composer.json": json.dumps({"require": {"laravel/framework": "^12.0", "laravel/reverb": "^1.1"}})}
+
+
+def horizon(defaults=MAIN, environments="'production' => []", more=""):
+    return {"config/horizon.php": f"<?php return [{more} 'defaults' => [{defaults}], 'environments' => [{environments}]];"}
+
+
+def main(options):
+    return horizon(f"'main' => ['connection' => 'redis', {options}]")
+
+
+def queue(redis, more=""):
+    return {"config/queue.php": f"<?php return ['default' => 'redis', 'connections' => ['redis' => ['driver' => 'redis', {redis}], {more}]];"}
+
+
+def origins(listed):
+    return REVERB | {"config/reverb.php": f"<?php return ['apps' => ['provider' => 'config', 'apps' => [['allowed_origins' => {listed}]]]];"}
+
+
+def event(channel, pattern, version="^12.0"):
+    return {
+        "composer.json": json.dumps({"require": {"laravel/framework": version}}),
+        "routes/channels.php": f"<?php Broadcast::channel({pattern}, fn () => true);",
+        "app/E.php": f"""<?php namespace App; use Illuminate\\Broadcasting\\PrivateChannel;
+            class E implements \\Illuminate\\Contracts\\Broadcasting\\ShouldBroadcastNow {{ function broadcastOn() {{ return {channel}; }} }}""",
+    }
+
+
+def in_transaction(statement, body=""):
+    return job("Export", body) | sends(f"\\DB::transaction(function () {{ {statement} }});")
+
+
+# fmt: off
+FINDINGS = {
+    "a null timeout is unlimited": (main("'timeout' => env('UNSET')"), ["error timeout-exceeds-retry-after"]),
+    "a retry_after of 0": (queue("'queue' => 'default', 'retry_after' => 0"), ["error timeout-exceeds-retry-after"]),
+    "a null maxProcesses switches a supervisor off": (main("'queue' => 'exports', 'maxProcesses' => env('UNSET')") | EXPORT, ["error unsupervised-queue"]),
+    "an unknown maxProcesses starts": (main("'queue' => 'exports', 'maxProcesses' => cores()") | EXPORT, []),
+    "an empty list changes nothing": (horizon("'main' => ['connection' => 'redis', 'queue' => ['exports']]", "'production' => ['main' => ['queue' => []]]") | EXPORT, []),
+    "a hole keeps the default's item": (
+        horizon("'main' => ['connection' => 'redis', 'queue' => ['exports']]", "'production' => ['main' => ['queue' => array_filter([null, 'default'])]]") | EXPORT, []),
+    "a list that run time picks may read either": (main("'queue' => gethostname() === 'a' ? ['exports'] : ['default']") | EXPORT, []),
+    "an enum case as a queue": (main("'queue' => [App\\L::A]") | {"app/L.php": "<?php namespace App; enum L: string { case A = 'default'; }"}, ["error invalid-supervisor"]),
+    "a null block": (horizon(environments="'production' => [], 'local' => null"), ["error invalid-supervisor"]),
+    "a null supervisor": (horizon(environments="'production' => ['main' => null]"), ["error invalid-supervisor"]),
+    "a null connection has no follow-on": (horizon("'main' => ['connection' => null, 'queue' => 'exports']") | EXPORT, ["error invalid-supervisor"]),
+    "a missing connection has no follow-on": (horizon("'main' => ['connection' => 'gone', 'queue' => 'exports']") | EXPORT, ["error unknown-connection"]),
+    "use names no Redis connection": (horizon(more="'use' => 'gone',"), ["error invalid-supervisor"]),
+    "Horizon's own Redis connection is another place": (
+        queue("'queue' => 'default', 'retry_after' => 90", "'own' => ['driver' => 'redis', 'connection' => 'horizon', 'queue' => 'default']")
+        | job("Export") | sends("Export::dispatch()->onConnection('own');"), ["error unsupervised-queue"]),
+    "a class names no connection": (job("Export") | sends("Export::dispatch()->onConnection('gone');"), ["error unknown-connection"]),
+    "simple pools starve too": (
+        main("'queue' => ['default', 'a', 'b'], 'balance' => 'simple', 'maxProcesses' => 4, 'balanceMaxShift' => 2"),
+        ["error starved-queue", "note idle-queue", "note idle-queue"]),
+    "a pool that cannot grow never shrinks": (
+        horizon("'main' => ['connection' => 'redis', 'minProcesses' => 2, 'maxProcesses' => 2, 'timeout' => 30], 'b' => ['connection' => 'redis', 'queue' => 'exports', 'timeout' => 80]")
+        | job("Long", "public $timeout = 70;") | job("Export", on_queue("exports")) | sends("Long::dispatch(); Export::dispatch();"), []),
+    "queue:listen ignores a job's timeout": (
+        {"Procfile": "a: php artisan queue:listen --queue=exports"} | job("Export", "public $timeout = 600;" + on_queue("exports")) | sends("Export::dispatch();"), []),
+    "a queues key is ignored": (main("'queues' => ['exports']") | EXPORT, ["error unsupervised-queue", "warning ignored-setting"]),
+    "horizon.env names no block": (horizon(more="'env' => 'workers',"), ["error missing-environment"]),
+    "a star block covers a named environment": (horizon(environments="'*' => []") | {".env.staging": "APP_ENV=staging"}, []),
+    "a block named by APP_ENV": (horizon(environments="env('APP_ENV') => []") | {".env.staging": "APP_ENV=staging"}, []),
+    "the published waits entry": (horizon("'main' => ['connection' => 'redis', 'queue' => 'exports']", more="'waits' => ['redis:default' => 60],") | EXPORT, []),
+    "a string retry_after before Carbon 3": (
+        queue("'queue' => 'default', 'retry_after' => '90'") | {"composer.json": '{"require": {"laravel/framework": "^10.0"}}'}, []),
+    "a transaction reaches into a method of the same class": (
+        job("Export") | {"app/S.php": "<?php class S { function a() { DB::transaction(function () { $this->b(); }); } function b() { App\\Jobs\\Export::dispatch(); } }"},
+        ["warning dispatch-before-commit"]),
+    "DB::afterCommit waits": (in_transaction("\\DB::afterCommit(fn () => Export::dispatch());"), []),
+    "a pending dispatch that is returned waits": (in_transaction("return Export::dispatch();"), []),
+    "an afterCommit property waits": (in_transaction("Export::dispatch();", "public $afterCommit = true;"), []),
+    "beforeCommit is a choice": (in_transaction("Export::dispatch()->beforeCommit();"), []),
+    "onQueue in a mailable's build": (
+        {"app/M.php": "<?php class M extends Illuminate\\Mail\\Mailable implements Illuminate\\Contracts\\Queue\\ShouldQueue { function build() { return $this->onQueue('a'); } }"},
+        ["warning ignored-setting"]),
+    "a protected timeout that the class reads": (job("Export", "protected $timeout = 5; function handle() { wait($this->timeout); }"), []),
+    "a null releaseAfter releases nothing": (
+        job("Export", "public $tries = 1; function middleware() { return [new \\Illuminate\\Queue\\Middleware\\WithoutOverlapping('a', null, 60)]; }"), []),
+    "some origins cannot match": (origins("['example.com', 'Example.org']"), ["warning invalid-reverb-origin"]),
+    "no origins": (origins("[]"), ["error invalid-reverb-origin"]),
+    "origins as a string": (origins("'example.com'"), ["error invalid-reverb-origin"]),
+    "a star with no dot": (origins("['*example.com']"), ["warning open-reverb-origins"]),
+    "unknown origins": (origins("hosts()"), []),
+    "a string with a prefix is private": (event("['private-a']", "'b'"), ["warning unauthorized-channel"]),
+    "a name that starts with an unknown": (event("new PrivateChannel($this->a.'.b')", "'c'"), []),
+    "an unknown pattern": (event("new PrivateChannel('a')", "pattern()"), []),
+    "dots match anything before 11.39.1": (event("new PrivateChannel('a.'.$this->id)", "'a.*'", "11.20.0"), []),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_findings(name, tmp_path):
+    files, expected = FINDINGS[name]
+    assert sorted(f"{f['severity']} {f['rule']}" for f in findings(write_app(tmp_path, files))) == expected
+
+
+def test_an_empty_item_is_the_connections_own_queue(tmp_path):
+    write_app(tmp_path, main("'queue' => 'a,'") | queue("'queue' => 'shop'"))
+    assert routes(tmp_path)["workers"][0]["queues"] == ["a", "shop"]
+
+
+def test_the_lock_file_gives_the_version(tmp_path):
+    lock = {"composer.lock": json.dumps({"packages": [{"name": "laravel/framework", "version": "v13.26.1"}]})}
+    export = job("Export") | sends("Export::dispatch();")
+    export["app/Jobs/Export.php"] = export["app/Jobs/Export.php"].replace("class ", "#[\\Illuminate\\Queue\\Attributes\\Timeout(5)] class ")
+    assert routes(write_app(tmp_path, export | lock))["routes"][0]["timeout"] == 5
