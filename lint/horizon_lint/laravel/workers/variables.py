@@ -34,6 +34,10 @@ def unknown(_name: str, _fallback: str | None) -> str:
 
 
 def expand(text: str, lookup: Lookup) -> str:
+    return _VARIABLE.sub(UNSET, _substitute(text, lookup))
+
+
+def _substitute(text: str, lookup: Lookup) -> str:
     def replace(match: re.Match[str]) -> str:
         name = match["braced"] or match["bare"] or match["supervisord"]
         value = lookup(name, match["fallback"]) if name else UNSET
@@ -67,6 +71,6 @@ def with_values(assigned: Iterable[tuple[str, str]], outer: Lookup) -> Lookup:
             # The file's other variables are left for the caller's next pass, so that a cycle of them ends.
             return f"${{{inner}}}" if inner != name and inner in values else outer(inner, default)
 
-        return expand(value, inside) or fallback or ""
+        return _substitute(value, inside) or fallback or ""
 
     return lookup
