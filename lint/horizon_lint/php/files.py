@@ -1,6 +1,7 @@
 """One PHP file, parsed no further than it has to be."""
 
 import re
+import time
 from bisect import bisect_right
 from functools import cached_property
 
@@ -10,13 +11,12 @@ from horizon_lint.errors import blaming
 from horizon_lint.php.declarations import NAMES, Class, Function
 from horizon_lint.php.names import Namespace
 from horizon_lint.php.outline import Cut, outline
-from horizon_lint.php.parsing import MAX_PARSE_SECONDS, TooSlowError, first_error, has_html, parse, parts, starts_as_php
+from horizon_lint.php.parsing import ParseLimitError, check_time, first_error, has_html, parse, parts, starts_as_php
 from horizon_lint.sources.text import Problem, SourceFile, Span
 
 CLASS_DECLARATIONS = ("class_declaration", "interface_declaration", "trait_declaration", "enum_declaration")
 FUNCTION_DECLARATIONS = ("method_declaration", "function_definition")
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)", re.MULTILINE)
-_TOO_SLOW = f"parsing it takes longer than the limit of {MAX_PARSE_SECONDS} seconds"
 
 
 def is_text(data: bytes) -> bool:
@@ -36,6 +36,7 @@ class PhpFile:
         self.constants: dict[str, Node] = {}
         self.namespaces = [Namespace()]
         self.root: Node | None = None
+        self._seconds_parsing = 0.0
         if not is_text(self.data):
             self.report(0, "it is not PHP text; save it as UTF-8")
         elif b"<<<<<<<" in self.data and (marker := _CONFLICT.search(self.data)):
@@ -70,12 +71,16 @@ class PhpFile:
                 owner.add_method(name, cut)
 
     def _parse(self, pieces: list[tuple[int, int]], *, with_html: bool = False) -> Node | None:
+        started = time.monotonic()
         try:
+            check_time(self._seconds_parsing)  # a file is parsed in pieces, which share the limit
             return parse(self.data, pieces, with_html=with_html)
-        except TooSlowError:
-            self.report(0, _TOO_SLOW)
+        except ParseLimitError as error:
+            self.report(0, str(error))
             self._whole = None
             return None
+        finally:
+            self._seconds_parsing += time.monotonic() - started
 
     @cached_property
     def _whole(self) -> Node | None:

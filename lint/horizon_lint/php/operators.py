@@ -151,8 +151,11 @@ def next_index(array: Array) -> int:
     return max((key + 1 for key in array.slots if isinstance(key, int) and key >= 0), default=0)
 
 
-def replace_recursive(base: Value, other: Value) -> Value:
-    """`array_replace_recursive`: lists merge index by index."""
+def replace_recursive(base: Value, other: Value, done: dict[tuple[Value, Value], Value] | None = None) -> Value:
+    """`array_replace_recursive`: lists merge index by index. Arrays that are held many times over merge once."""
+    done = {} if done is None else done
+    if (pair := (base, other)) in done:
+        return done[pair]
     if not isinstance(other, Array):
         return other
     if isinstance(base, Unknown | Choice):
@@ -163,7 +166,8 @@ def replace_recursive(base: Value, other: Value) -> Value:
     if other.rest:
         slots = dict.fromkeys(slots, other.rest.derived())
     for key, value in other.items():
-        slots[key] = replace_recursive(base.get(key), value) if key in base.slots or base.rest else value
+        slots[key] = replace_recursive(base.get(key), value, done) if key in base.slots or base.rest else value
     spans = base.key_spans | other.key_spans
     span = other.span if other.slots else base.span
-    return Array(slots, span, base.rest or other.rest, base.sparse or other.sparse, spans)
+    done[pair] = Array(slots, span, base.rest or other.rest, base.sparse or other.sparse, spans)
+    return done[pair]

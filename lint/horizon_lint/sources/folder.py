@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 NEVER_ENTERED = (".git", "node_modules")
+MAX_BACKTRACKING_WILDCARDS = 3
 
 
 class FolderTree(Tree):
@@ -53,6 +54,8 @@ def _list(folder: str) -> Iterator[str]:
         return
     entries = os.fsdecode(listing).split("\0")[:-1]
     absent = {entry[2:] for entry in entries if entry[0] in "RS"}  # removed, or outside a sparse checkout
+    # Git goes on listing the files of a tracked folder that has been replaced by a link.
+    links = tuple(entry[2:] + "/" for entry in entries if entry[0] == "?" and os.path.islink(folder + entry[2:]))
     has_submodules = os.path.exists(folder + ".gitmodules")
     for entry in entries:
         path = entry[2:]
@@ -60,7 +63,7 @@ def _list(folder: str) -> Iterator[str]:
             nested = path.rstrip("/") + "/"
             if "vendor/" not in nested and not os.path.islink(folder + nested[:-1]):
                 yield from (nested + inner for inner in _list(folder + nested))
-        elif path not in absent:
+        elif path not in absent and not path.startswith(links):
             yield path
 
 
@@ -89,16 +92,25 @@ def _is_ignored(path: str, ignores: list[tuple[str, GitIgnoreSpec]]) -> bool:
 
 
 def patterns(lines: list[str]) -> GitIgnoreSpec:
-    """Patterns in the syntax of .gitignore. Like git, this passes over a line that is no pattern."""
+    """Patterns in the syntax of .gitignore. This passes over a line that is no pattern, or is too costly to match."""
     from contextlib import suppress
 
     from pathspec import GitIgnoreSpec
 
     valid: list[Any] = []
     for line in lines:
+        if _backtracking_wildcards(line) > MAX_BACKTRACKING_WILDCARDS:
+            continue
         with suppress(ValueError):
             valid += GitIgnoreSpec.from_lines([line.removeprefix("\ufeff")], backend="simple").patterns
     return GitIgnoreSpec(valid, backend="simple")
+
+
+def _backtracking_wildcards(pattern: str) -> int:
+    """Each `**` after the first, and each `*` after a name's first, multiplies the ways to try a path."""
+    names = pattern.split("/")
+    counts = [names.count("**"), *(name.count("*") for name in names if name != "**")]
+    return sum(count - 1 for count in counts if count)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
