@@ -424,5 +424,7 @@ def _describe(call: Call) -> str:
     """The callee as it is spelt in the source."""
     text = decode(call.span.file.data[call.span.start : min(call.span.end, call.span.start + 200)])
     position = text.lower().find(call.name + "(")
+    if position < 0 and call.name not in call.span.text.lower():
+        return "a call by a computed name"  # which may be a value from an env file
     name = text[position : position + len(call.name)] if position >= 0 else call.name
     return f"{short_name(call.class_name)}::{name}()" if call.class_name else f"{name}()"

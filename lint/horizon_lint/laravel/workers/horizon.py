@@ -83,6 +83,8 @@ class Plan:
         connection = name_of(options.get("connection"))
         limits = [_number(options, key, 1) for key in ("minProcesses", "maxProcesses", "balanceMaxShift")]
         balance, backoff = options.get("balance"), options.get("backoff")
+        if name_of(balance).from_env_file and text_of(balance) and text_of(balance) not in BALANCES:
+            balance = Known("invalid", balance.span)  # an env file's other values are never shown
         worker = Worker(
             name,
             "horizon",
