@@ -23,11 +23,12 @@ from horizon_lint.laravel.dotenv import Layer, Variables, read_env
 from horizon_lint.laravel.workers.shell import script_commands
 from horizon_lint.laravel.workers.variables import UNSET
 from horizon_lint.php.builtins import BUILTINS
-from horizon_lint.sources.text import decode
+from horizon_lint.sources.text import decode, encode
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from harness import BASE, CONFORMANCE, cli, read_case, write_files
+from harness import BASE, CONFORMANCE, cli, job, read_case, sends, write_files
 from mutation import mutate
+from php_programs import DECLARATIONS, RUN_TIME_GRAMMAR, generate
 
 type Files = dict[str, bytes]
 
@@ -126,8 +127,23 @@ def make_ignores(random: Random) -> Files:
     return files
 
 
+def generated_code(random: Random) -> Files:
+    """A program whose result names a queue, both where work is sent and in a supervisor."""
+    grammar = RUN_TIME_GRAMMAR | {"scalar": [*RUN_TIME_GRAMMAR["scalar"], "<any>", decode(php_expression(random))]}
+    helpers = f"<?php {DECLARATIONS} function pick($a, $b, $c) {{ {generate(random, 'program', grammar)} }}"
+    picked = "pick(rand(), rand(), env('C'))"
+    files = {
+        "app/helpers.php": helpers,
+        "config/horizon.php": BASE["config/horizon.php"].replace(random.choice(("['default']", "60", "4")), picked),
+    }
+    files |= job("Generated") | sends(f"Generated::dispatch()->onQueue({picked});")
+    return {name: encode(text) for name, text in files.items()}
+
+
 def make_php(random: Random) -> Files:
     files = random.choice(CASES)
+    if random.random() < 0.3:
+        return files | generated_code(random)
     if random.random() < 0.4:
         return damage(random, files, r"\.php$", [*PHP_WORDS, *PHP_VALUES])
 

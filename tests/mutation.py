@@ -23,7 +23,7 @@ def mutate(random, data, donor, words=()):
                 tokens.insert(start, random.choice(ODD_BYTES))
             case 3:
                 piece = b"".join(tokens[start:end]) or random.choice(words or spare)
-                tokens.insert(start, (piece * random.choice((2, 30, 600, 20_000)))[:MAX_GROWTH])
+                tokens.insert(start, piece * min(random.choice((2, 30, 600, 20_000)), MAX_GROWTH // (len(piece) + 1)))
             case 4:
                 tokens[start:end] = spare[borrowed : borrowed + random.randint(1, 20)]
             case _:

@@ -33,7 +33,8 @@ function each_of($list) { foreach ($list as $item) { yield $item; } }
 _VALUES = {
     "int": "0  1  2  3  -1  -2  7  10  0x1F  017  0b11  1_000  LIMIT",
     "number": "<int>  <int>  <int>  1.5  -0.0  2.0  0.1  -2.5  1e3  1e15  0.00001  PHP_INT_MAX",
-    "text": r"""''  '0'  '1'  '01'  '1.0'  '1e1'  ' 2'  '2 '  '-0'  '3x'  'a'  'Ab'  'b,c'  ' a b '  'é'  'it\'s\n'  'true'
+    "text": r"""''  '0'  '1'  '01'  '1.0'  '1e1'  ' 2'  '2 '  '-0'  '3x'  'a'  'Ab'  'b,c'  ' a b '  'é'  'it\'s\n'
+        'true'
         "t\t\x41\101\u{e9}\$\q"  '/a/b'  '9223372036854775807'  '9223372036854775808'  'az'""",
     "scalar": "<int>  <number>  <text>  <text>  true  FALSE  null",
     "key": "0  1  2  '1'  'a'  'b'  '01'  true  null",
@@ -47,7 +48,8 @@ _VALUES = {
     "cast": "(int)  (float)  (string)  (bool)  (array)  !  -  +  @",
     "operation": """<scalar> <symbol> <scalar>  <any> <symbol> <any>  <int> <symbol> <int> <arithmetic> <int>
         <cast> <any>  <cast> <number> <arithmetic> <int>  <any> ? <any> : <any>  <list>[<key>] ?? <any>
-        <list>[<key>]  <text>[<int>]  match (<scalar>) { <scalar>, <scalar> => <any>, <scalar> => <any>, default => <any> }
+        <list>[<key>]  <text>[<int>]
+        match (<scalar>) { <scalar>, <scalar> => <any>, <scalar> => <any>, default => <any> }
         (fn ($v) => [$v, <any>])(<any>)  isset(<array>[<key>])  empty(<any>)  <any> instanceof Base""",
     "arithmetic": "+  -  *  %  **  /",
     "pure": "  ".join(FUNCTIONS),
@@ -68,7 +70,8 @@ _VALUES = {
     "declared": """Size::Small->value  Size::FIRST->name  Size::Large->label()  Size::tryFrom(<text>)?->name
         Level::from(<int>)->name  array_column(Size::cases(), 'value')  (Size::One === Size::tryFrom(<text>))
         Box::name()  Box::NAMES  Box::class  (new Box)->held  (new Box(<any>))->put(<any>)->held  pair(<any>)
-        pair(second: <any>, first: <any>)  gather(...<array>)  factorial(2)  [...each_of(<list>)]  get_class(new Box)""",
+        pair(second: <any>, first: <any>)  gather(...<array>)  factorial(2)  [...each_of(<list>)]
+        get_class(new Box)""",
 }
 _PROGRAMS = {
     "program": "$x = <int>; $s = <text>; $l = <array>; $o = new Box; <block> <block> return <result>;",

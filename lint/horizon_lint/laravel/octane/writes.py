@@ -67,7 +67,7 @@ def memoised_in(container: Container, instance: Object) -> Iterator[tuple[Link, 
             if (
                 method.name.lower() != "__construct"
                 and _READS_A_REQUEST.search(code)
-                and re.search(rb"\$this->\w+\s*(?:\?\?)?=[^=>]", code)
+                and re.search(rb"\$this\s*->\w+\s*(?:\?\?)?=[^=>]", code)
             ):
                 fresh = container.new_object(instance.cls, instance.span)
                 fresh.properties = instance.properties.copy()

@@ -25,7 +25,7 @@ _OTHER_CALLS = (
     rb"->\s*(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|chain|\w+endtochain)\s*\(",
 )
 _PASSED_ON = re.compile(rb"(?:(?:\bapp|resolve|make|makewith)\(|(?:this->|self::)\w+\([^();\[]*)$")
-_OWN_CALL = re.compile(rb"\$this->(\w+)\(")
+_OWN_CALL = re.compile(rb"\$this\s*->(\w+)\(")
 _REGISTRATION = re.compile(rb"listen|subscribe|observe")
 _SENDING = re.compile(rb"notify|dispatch|mail::|bus::|event\(")
 

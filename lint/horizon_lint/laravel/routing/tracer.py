@@ -23,7 +23,7 @@ _WORK_WORDS = tuple(
     for ending in ("", "s", "name", "_name", "class", "_class", "classes")
 )
 _READS_ITS_OWN_LANE = re.compile(
-    rb"\$this(?:->(?:batch\(\)\s*\??->add|\w+endToChain|queue\b|connection\b|chainQueue)|(?<=Queue\(\$this))"
+    rb"\$this(?:\s*->(?:batch\(\)\s*\??->add|\w+endToChain|queue\b|connection\b|chainQueue)|(?<=Queue\(\$this))"
 )
 _IN_PROCESS = ("handle", "__invoke", "tomail")
 _LANE_ARGUMENTS = [re.compile(word + rb"\(\s*\$(\w+)\s*\)") for word in (b"Queue", b"Connection")]
