@@ -126,24 +126,22 @@ class Processes:
     def _context(self) -> Context:
         title = f"{self._project.composer.name.rpartition('/')[2]} {self._variables.get('APP_NAME') or ''}".lower()
         names = {*re.findall(r"[a-z0-9]+", title), re.sub(r"\W", "", title)} - {"laravel"}
-        return Context(self._lookup, names, cache(self._builds))
+        return Context(cache(self._lookup), names, cache(self._builds))
 
     def _lookup(self, name: str, fallback: str | None) -> str:
         layer = self._variables.layer_of(name)
-        if not (layer and layer.kind == "setting") and encode(name) in self._set_for_containers:
+        if not (layer and layer.kind == "setting") and self._is_set_for_containers(encode(name)):
             return UNSET
         if value := self._variables.get(name):
             # Other characters could turn one word into several.
             return value if re.fullmatch(r"[\w,.:{}-]+", value) else UNSET
         return UNSET if fallback is None else fallback
 
-    @cached_property
-    def _set_for_containers(self) -> set[bytes]:
-        """The variables that a YAML file may set, differently for each container that runs one script."""
-        setting = re.compile(rb"\b(\w++)(?:[ \t]*+=|:\s|[ \t\r]*+$)", re.MULTILINE)
-        return {
-            name for file in self._files if file.path.endswith(_YAML_ENDINGS) for name in setting.findall(file.data)
-        }
+    def _is_set_for_containers(self, name: bytes) -> bool:
+        """Whether a YAML file sets a variable, and so may give it another value in each container."""
+        setting = rb"(?m)\b%b(?:[ \t]*+=|:\s|[ \t\r]*+$)" % re.escape(name)
+        holders = (file for file in self._files if file.path.endswith(_YAML_ENDINGS) and name in file.data)
+        return any(re.search(setting, file.data) for file in holders)
 
     def _builds(self, image: str) -> bool:
         pipelines = (self._tree.file(path) for path in self._tree.paths if path.startswith(_PIPELINES))
