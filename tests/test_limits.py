@@ -150,6 +150,18 @@ def test_a_cycle_ends(app, name):
     assert refusals(write_files(app, CYCLES[name])) == {}
 
 
+def test_a_property_that_is_assigned_to_itself(app):
+    helper = "<?php class Box { public $held = 7; } function pick($a) { %s return $o->held; }"
+    loop = "$o = new Box; $w = 0; do { $o->held = $o->held; if ($a) { return 'default'; } } while (++$w < 2);"
+    write_files(app, constructs("$this->onQueue(pick(rand()));") | {"app/helpers.php": helper % loop})
+    assert "lost" in [finding.get("queue") for finding in findings(app)]
+
+
+def test_a_file_that_repeats_its_namespace(app):
+    write_files(app, {"app/Jobs/Many.php": "<?php " + "namespace App\\Jobs;" * 50_000} | sends("Missing::dispatch();"))
+    assert refusals(app) == {}
+
+
 def test_an_env_bomb(app):
     doubling = "".join(f"V{n + 1}=${{V{n}}}${{V{n}}}\n" for n in range(64))
     write_files(app, constructs("$this->onQueue(env('V64'));") | {".env.example": f"V0=ab\n{doubling}"})

@@ -83,6 +83,7 @@ class Paths:
                 value = force(value.no)
             else:
                 break
+            self.tick()
         return value
 
     def arms(self, slot: Slot) -> list[tuple[Path, Value]]:
@@ -104,6 +105,7 @@ class Paths:
             decided = here | dict(path)
             value = force(item)
             while isinstance(value, Choice) and value.condition in decided:
+                self.tick()  # a property that was read late can hold a choice that holds itself
                 value = force(value.yes if decided[value.condition] else value.no)
             if isinstance(value, Choice):
                 waiting += [

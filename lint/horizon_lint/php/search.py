@@ -95,7 +95,9 @@ class Search:
     def namespaces(self) -> dict[str, list[SourceFile]]:
         found: dict[str, list[SourceFile]] = defaultdict(list)
         for match in self.matches(rb"namespace\b%b(%b)%b[;{]" % (GAP, QUALIFIED, GAP)):
-            found[decode(match[1])].append(self.locate(match.start())[0])
+            members, file = found[decode(match[1])], self.locate(match.start())[0]
+            if not members or members[-1] is not file:
+                members.append(file)
         named = {file for files in found.values() for file in files}
         found[""] = [file for file in self.files if file not in named]
         return found
