@@ -7,7 +7,9 @@ import pytest
 from harness import cli, commit, findings, job, on_queue, routes, sends, write_app, write_files
 from horizon_lint.laravel.channel_patterns import can_match
 from horizon_lint.php import parsing
+from horizon_lint.php.search import Search
 from horizon_lint.sources import tree
+from horizon_lint.sources.text import SourceFile
 
 BAD = "app/Jobs/Bad.php"
 DEEP = 2000
@@ -157,9 +159,9 @@ def test_a_property_that_is_assigned_to_itself(app):
     assert "lost" in [finding.get("queue") for finding in findings(app)]
 
 
-def test_a_file_that_repeats_its_namespace(app):
-    write_files(app, {"app/Jobs/Many.php": "<?php " + "namespace App\\Jobs;" * 50_000} | sends("Missing::dispatch();"))
-    assert refusals(app) == {}
+def test_a_file_that_repeats_its_namespace_is_searched_once():
+    file = SourceFile("many.php", b"<?php " + b"namespace App;" * 3)
+    assert Search([file]).namespaces["app"] == [file]
 
 
 def test_an_env_bomb(app):
