@@ -37,6 +37,10 @@ CAPTURES = {
     "a subscriber": (app(SHARE, "Event::subscribe(User::class);", USER), "blank"),
     "the top of a routes file": (app(SHARE) | {"routes/web.php": "<?php app(App\\Keeps::class);"}, "blank"),
     "an object handed to the dispatcher": (app("", "Event::listen('a', [new Keeps(request()), 'b']);"), "blank"),
+    "a buffer that a callback fills during a request": (app(
+        "$this->app->singleton(Buffer::class);",
+        "Event::listen('a', fn () => $this->app->make(Buffer::class)->add(request()->ip()));",
+        "class Buffer { private $rows = []; function __construct() {} function add($row) { $this->rows[] = $row; } }"), None),
     "an object shared with views": (app("", "View::share('a', new Holds(auth()->user()));"), "blank"),
     "a setter in a factory": (
         app("$this->app->singleton(S::class, fn () => tap(new S, fn ($s) => $s->set(request()->ip())));", "",
@@ -103,7 +107,10 @@ def test_statics(name, tmp_path):
 @pytest.mark.parametrize(
     ("files", "is_on"),
     [
-        ({"composer.json": '{"require-dev": {"laravel/octane": "^2.0"}}', "config/octane.php": "<?php return [];"}, False),
+        (
+            {"composer.json": '{"require-dev": {"laravel/octane": "^2.0"}}', "config/octane.php": "<?php return [];"},
+            False,
+        ),
         ({"composer.json": "{}", "Procfile": "web: php artisan octane:frankenphp"}, True),
         ({"composer.json": "{}", "vapor.yml": "environments:\n  production:\n    octane: true\n"}, True),
         ({"composer.json": "{}", "horizon-lint.toml": "octane = true"}, True),
@@ -112,3 +119,11 @@ def test_statics(name, tmp_path):
 )
 def test_detection(files, is_on, tmp_path):
     assert len(findings(write_app(tmp_path, app(SHARE) | files), rule="singleton-captures-request")) == is_on
+
+
+def test_a_costly_helper_does_not_end_the_boot(tmp_path):
+    loops = "for ($a = 0; $a < 60; $a++) for ($b = 0; $b < 60; $b++) for ($c = 0; $c < 60; $c++) $n = $a + $b + $c;"
+    files = app(SHARE, "Scan::run(); app(Keeps::class);", f"class Scan {{ static function run() {{ {loops} }} }}")
+    folder = write_app(tmp_path, files)
+    assert [f["severity"] for f in findings(folder, rule="singleton-captures-request")] == ["error"]
+    assert findings(folder, rule="unreadable-source") == []

@@ -12,7 +12,9 @@ REVERB = {"composer.json": json.dumps({"require": {"laravel/framework": "^12.0",
 
 
 def horizon(defaults=MAIN, environments="'production' => []", more=""):
-    return {"config/horizon.php": f"<?php return [{more} 'defaults' => [{defaults}], 'environments' => [{environments}]];"}
+    return {
+        "config/horizon.php": f"<?php return [{more} 'defaults' => [{defaults}], 'environments' => [{environments}]];"
+    }
 
 
 def main(options):
@@ -20,11 +22,15 @@ def main(options):
 
 
 def queue(redis, more=""):
-    return {"config/queue.php": f"<?php return ['default' => 'redis', 'connections' => ['redis' => ['driver' => 'redis', {redis}], {more}]];"}
+    return {
+        "config/queue.php": f"<?php return ['default' => 'redis', 'connections' => ['redis' => ['driver' => 'redis', {redis}], {more}]];"
+    }
 
 
 def origins(listed):
-    return REVERB | {"config/reverb.php": f"<?php return ['apps' => ['provider' => 'config', 'apps' => [['allowed_origins' => {listed}]]]];"}
+    return REVERB | {
+        "config/reverb.php": f"<?php return ['apps' => ['provider' => 'config', 'apps' => [['allowed_origins' => {listed}]]]];"
+    }
 
 
 def event(channel, pattern, version="^12.0"):
@@ -115,5 +121,7 @@ def test_an_empty_item_is_the_connections_own_queue(tmp_path):
 def test_the_lock_file_gives_the_version(tmp_path):
     lock = {"composer.lock": json.dumps({"packages": [{"name": "laravel/framework", "version": "v13.26.1"}]})}
     export = job("Export") | sends("Export::dispatch();")
-    export["app/Jobs/Export.php"] = export["app/Jobs/Export.php"].replace("class ", "#[\\Illuminate\\Queue\\Attributes\\Timeout(5)] class ")
+    export["app/Jobs/Export.php"] = export["app/Jobs/Export.php"].replace(
+        "class ", "#[\\Illuminate\\Queue\\Attributes\\Timeout(5)] class "
+    )
     assert routes(write_app(tmp_path, export | lock))["routes"][0]["timeout"] == 5

@@ -17,7 +17,8 @@ def check(environment: Environment) -> Iterator[Finding]:
                     reported.add(source.span.order)
                     yield Finding(
                         "warning",
-                        f"env() chooses the {name} of {route.title}, but .env is not read once the configuration is cached",
+                        f"env() chooses the {name} of {route.title}, "
+                        "but .env is not read once the configuration is cached",
                         _HELP,
                         Label(source.span.first_line(), "this gives its fallback after config:cache"),
                         subject(route.cls, key=source.variable),

@@ -22,7 +22,8 @@ def check(environment: Environment) -> Iterator[Finding]:
             sender = "a batch that names no queue" if route.via == "batch" else "Queue::push and its kin"
             yield Finding(
                 "warning",
-                f'{route.title} asks for the queue "{own.value}", but it is sent by {sender}, so it goes to "{route.queue.value}"',
+                f'{route.title} asks for the queue "{own.value}", but it is sent by {sender}, '
+                f'so it goes to "{route.queue.value}"',
                 "call onQueue() on the batch"
                 if route.via == "batch"
                 else "use dispatch(), or pass the queue as an argument",

@@ -21,7 +21,8 @@ def check(environment: Environment) -> Iterator[Finding]:
         if sender := _SENDERS_WITHOUT_A_LOCK.get(route.via):
             yield Finding(
                 "warning",
-                f"{route.title} is ShouldBeUnique, but {sender} sends it without taking the lock, so duplicates are queued",
+                f"{route.title} is ShouldBeUnique, but {sender} sends it without taking the lock, "
+                "so duplicates are queued",
                 "send it with dispatch(), or use the WithoutOverlapping middleware",
                 Label(route.site, "this takes no lock"),
                 subject(cls.name),
@@ -30,7 +31,8 @@ def check(environment: Environment) -> Iterator[Finding]:
         elif cls.shares_one_lock:
             yield Finding(
                 "note",
-                f"{route.title} takes arguments but has no uniqueId, so it is dropped while one with other arguments waits",
+                f"{route.title} takes arguments but has no uniqueId, "
+                "so it is dropped while one with other arguments waits",
                 "add a uniqueId() made from the arguments, unless one lock for all is meant",
                 Label(cls.span, "one lock for all arguments"),
                 subject(cls.name),

@@ -32,7 +32,8 @@ def check(environment: Environment) -> Iterator[Finding]:
             yield Finding(
                 "warning",
                 f"{route.title} may run {f'for {timeout}s' if timeout else 'without limit'}, but {when} in {WHERE}",
-                f'raise the timeout of "{worker.name}" to the longest of its jobs and keep retry_after above that, or move long jobs to a supervisor of their own',
+                f'raise the timeout of "{worker.name}" to the longest of its jobs and keep retry_after above '
+                "that, or move long jobs to a supervisor of their own",
                 at(route.timeout, f"timeout is {timeout or 'unlimited'}", route.site),
                 subject(route.cls, supervisor=worker.name, timeout=timeout),
                 labels(at(worker.timeout, f'"{worker.name}" allows {allowed}s', worker.span)),

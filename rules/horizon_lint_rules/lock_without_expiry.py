@@ -12,7 +12,8 @@ def check(environment: Environment) -> Iterator[Finding]:
             if middleware.locks_for_ever:
                 yield Finding(
                     "warning",
-                    f"the overlap lock of {cls.title} never expires, so after one timeout or crash the job never runs again",
+                    f"the overlap lock of {cls.title} never expires, "
+                    "so after one timeout or crash the job never runs again",
                     "add ->expireAfter() with a little more than the job's timeout",
                     Label(middleware.span, "no expiry"),
                     subject(name, key="WithoutOverlapping"),

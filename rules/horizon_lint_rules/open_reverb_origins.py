@@ -21,7 +21,8 @@ def check(environment: Environment) -> Iterator[Finding]:
             elif re.fullmatch(r"\*[\w-]+\.[a-z]+(?:\.[a-z]{2})?", entry.value or ""):
                 yield Finding(
                     "warning",
-                    "an allowed origin has no dot after its *, so Reverb also accepts any domain that merely ends the same way",
+                    "an allowed origin has no dot after its *, "
+                    "so Reverb also accepts any domain that merely ends the same way",
                     "list the domain and its subdomains apart, as 'example.com' and '*.example.com'",
                     at(entry, "anyone can register a name that matches this", origins.span),
                     subject(key="allowed_origins"),

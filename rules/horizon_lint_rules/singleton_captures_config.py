@@ -9,7 +9,10 @@ from horizon_lint_rules._captures import captures, finding, title
 
 def check(environment: Environment) -> Iterator[Finding]:
     for capture in captures(environment, "config"):
-        message = f"{title(capture)} keeps Octane's base configuration, so it misses what a request sets, and its own writes outlast the request"
+        message = (
+            f"{title(capture)} keeps Octane's base configuration, so it misses what a request sets, "
+            "and its own writes outlast the request"
+        )
         yield finding(
             capture,
             "warning",

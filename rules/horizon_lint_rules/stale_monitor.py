@@ -30,7 +30,10 @@ def check(environment: Environment) -> Iterator[Finding]:
             if key in pools or monitor.is_harmless:
                 continue
             message = f'no pool of workers is called "{key}", so this wait threshold is never used'
-            help = f"a balancing supervisor has a key for each queue, and any other has one for its whole list{suggestion(key, sorted(pools))}"
+            help = (
+                "a balancing supervisor has a key for each queue, "
+                f"and any other has one for its whole list{suggestion(key, sorted(pools))}"
+            )
         else:
             names = {name for worker in workers for name in worker.queue_names}
             is_missing = (
@@ -42,7 +45,10 @@ def check(environment: Environment) -> Iterator[Finding]:
                 monitor.queue in names or any(route.queue.could_be(monitor.queue) for route in routes)
             ):
                 continue
-            message = f'queue:monitor watches "{key if monitor.connection else monitor.queue}", which nothing uses, so it never alerts'
+            message = (
+                f'queue:monitor watches "{key if monitor.connection else monitor.queue}", which nothing uses, '
+                "so it never alerts"
+            )
             help = f"correct the name or remove it{suggestion(monitor.queue, sorted(names - {monitor.queue}))}"
         yield Finding(
             "warning",

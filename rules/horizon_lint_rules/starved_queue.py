@@ -16,7 +16,8 @@ def check(environment: Environment) -> Iterator[Finding]:
         ):
             yield Finding(
                 "error",
-                f'the first queues of "{worker.name}" take all of its processes in {WHERE}, so "{worker.queue_names[-1]}" may get none',
+                f'the first queues of "{worker.name}" take all of its processes in {WHERE}, '
+                f'so "{worker.queue_names[-1]}" may get none',
                 "raise maxProcesses to at least minProcesses for each queue, or set balanceMaxShift to 1",
                 Label(worker.span, f"{len(worker.queues)} queues share these processes"),
                 subject(supervisor=worker.name),

@@ -43,7 +43,8 @@ def check(environment: Environment) -> Iterator[Finding]:
         place = route.site if route else worker.span
         yield Finding(
             "error" if route is None or route.sent else "warning",
-            f'{name} may run {duration} in {WHERE}, but "{connection}" hands it out again after {limit.value}s, so it can run twice',
+            f"{name} may run {duration} in {WHERE}, "
+            f'but "{connection}" hands it out again after {limit.value}s, so it can run twice',
             f"raise {setting} above {timeout.value}, or {lower}"
             if timeout.value
             else f"set a timeout below {limit.value}",

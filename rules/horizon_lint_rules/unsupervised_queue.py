@@ -63,7 +63,10 @@ class _Advice:
             self.labels.insert(0, Label(self.documented, "nothing in the repository starts this worker"))
             self.help = "if it runs elsewhere, declare it under [[workers]] in horizon-lint.toml"
         elif not self.workers:
-            self.help = f'no worker uses the connection "{connection}": start one, or send the work to a connection that has one'
+            self.help = (
+                f'no worker uses the connection "{connection}": start one, '
+                "or send the work to a connection that has one"
+            )
         elif self.meant and self.meant != self.meant.strip():
             self.help = f'the workers read "{self.meant}", with the space: remove the space from their list'
         elif self.meant:

@@ -106,7 +106,8 @@ class Application:
                 config = Config(self.project, Variables([layer, *environment.config.variables.layers]))
                 environment = self._environment(config, names, development, named)
                 environment.assumptions.append(
-                    f'{variable} is taken to be "{assumed}", which the workers read: only .env.example or a fallback in '
+                    f'{variable} is taken to be "{assumed}", which the workers read: '
+                    "only .env.example or a fallback in "
                     f"the code says otherwise. To judge another connection, pass --set {variable}=NAME"
                 )
             found.append(environment)

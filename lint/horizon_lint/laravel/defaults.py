@@ -130,5 +130,8 @@ DEFAULTS: dict[str, tuple[Defaults, ...]] = {
 
 # Laravel 11 and later supply these files whether or not the application has them.
 FRAMEWORK_FILES = frozenset(
-    "app auth broadcasting cache concurrency cors database filesystems hashing logging mail queue services session view".split()
+    (
+        "app auth broadcasting cache concurrency cors database filesystems hashing logging mail queue services "
+        "session view"
+    ).split()
 )

@@ -227,7 +227,10 @@ class Environment:
         if self.horizon and (rest := self.horizon.environments.rest):
             yield Gap("Horizon's supervisors", rest.reason, rest.span or self.horizon.span)
         elif self.routes and self.horizon is None and self.workers_unknown:
-            reason = "no Horizon, process file or declared worker was found; list them under [[workers]] in horizon-lint.toml"
+            reason = (
+                "no Horizon, process file or declared worker was found; "
+                "list them under [[workers]] in horizon-lint.toml"
+            )
             yield Gap("who reads the queues", reason, self.application.project.anchor("config/queue.php"))
         elif self._discovery.sends and not self.routes and self.connections.default.is_placeholder:
             reason = f'the default connection is "{self.connections.default.value}" until --set or [env] names another'

@@ -11,18 +11,16 @@ from horizon_lint.errors import blaming
 from horizon_lint.php import targets
 from horizon_lint.php.calls import read_arguments
 from horizon_lint.php.declarations import Attribute, Class, Function, Parameter
-from horizon_lint.php.deferral import SKIM_BYTES, defer, is_live
+from horizon_lint.php.deferral import SKIM_BYTES, is_live
 from horizon_lint.php.enums import enum_method
 from horizon_lint.php.expressions import EXPRESSIONS
 from horizon_lint.php.files import PhpFile
 from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.index import Index
+from horizon_lint.php.invocation import MAX_CALL_DEPTH, run_body, run_function
 from horizon_lint.php.library import Library
 from horizon_lint.php.names import short_name
-from horizon_lint.php.objects import write_property
-from horizon_lint.php.operators import as_array, merge
-from horizon_lint.php.paths import Outcome, OutOfStepsError, Paths, beyond, first_of
-from horizon_lint.php.statements import run_block
+from horizon_lint.php.paths import OutOfStepsError, Paths
 from horizon_lint.php.values import (
     NEVER,
     NULL,
@@ -33,13 +31,11 @@ from horizon_lint.php.values import (
     Known,
     Need,
     Object,
-    Path,
     Slot,
     Unknown,
     Value,
     force,
     is_null,
-    list_of,
     peek,
     taint_of,
     text_of,
@@ -50,7 +46,6 @@ BASE_STEPS = 200_000
 STEPS_PER_BYTE = 4
 CALL_STEPS = 1500
 CALL_BYTES = 8000
-MAX_CALL_DEPTH = 24
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 50_000))
 
 
@@ -291,7 +286,7 @@ class Machine(Paths):
         context = call.frame.context if call else None
         frame = Frame(self, function.file, function.namespace, function.owner, this, context)
         frame.static = static or frame.static
-        work = partial(self._run_frame, function, frame, call)
+        work = partial(run_function, function, frame, call)
         if self.skims and call is None and (this is None or this.opaque):
             frame.run_only_for_marks(function.end)
         if not self.skims or call is None:
@@ -307,9 +302,8 @@ class Machine(Paths):
             return work()
         size = function.end - function.start
         self.give_up_skimming(size > SKIM_BYTES)
-        result = self.within(CALL_STEPS, call.frame, work) if size < CALL_BYTES else None
-        reason = f"{function.name}() is too long to follow"
-        return result or Unknown(reason, call.span)
+        finished = self.within(CALL_STEPS, call.frame, work) if size < CALL_BYTES else None
+        return finished or Unknown(f"{function.name}() is too long to follow", call.span)
 
     def run_closure(self, closure: Closure, call: Call | None) -> Value:
         closure.called = True
@@ -325,64 +319,9 @@ class Machine(Paths):
                 frame.variables |= {
                     n: doubt for n in closure.references if isinstance(force(frame.variables[n]), Known)
                 }
-        result = self._run_frame(closure.function, frame, call)
+        result = run_function(closure.function, frame, call)
         outer.variables |= {name: frame.variables[name] for name in closure.references}
         return result
-
-    def _run_frame(self, function: Function, frame: Frame, call: Call | None) -> Value:
-        node, body = function.node, function.body
-        if node is None or (
-            node.has_error and (not body or not body.has_error or function.name.lower() == "__construct")
-        ):
-            doubt = self.syntax_error(function.file, node) if node else Unknown(f"{function.file.path} is unreadable")
-            self.doubt(frame.this, doubt)
-            return doubt
-        if body is None:
-            return Unknown(f"{function.name}() is abstract", function.span, needs="subclass")
-        if len(self.running) >= MAX_CALL_DEPTH or self.running.count(function) > 1:
-            return Unknown(f"{function.name}() calls too deeply to follow", function.span)
-        self._bind(function, frame, call)
-        self.running.append(function)
-        if body.type == "compound_statement":
-            result = self._run_body(frame, body.named_children, wanted=call is not None)
-        else:
-            result = self.syntax_error(function.file, body) if body.has_error else frame.evaluate(body)
-        self.running.pop()
-        for position, parameter in enumerate(function.parameters):
-            if call and parameter.by_reference and position < len(call.arguments):
-                call.arguments[position] = frame.variables[parameter.name]
-        return result
-
-    def _bind(self, function: Function, frame: Frame, call: Call | None) -> None:
-        for position, parameter in enumerate(function.parameters):
-            slot: Slot | None = None
-            if call and parameter.variadic:
-                slot = gathered = list_of(call.arguments[position:], call.span)
-                declared = [other.name for other in function.parameters]
-                gathered.slots.update((name, item) for name, item in call.named.items() if name not in declared)
-            elif call:
-                slot = call.arguments[position] if position < len(call.arguments) else call.named.get(parameter.name)
-            # With no caller in sight, a constructor's default is the best evidence of what the class means to do.
-            if slot is None and parameter.default and (call or function.name.lower() == "__construct"):
-                slot = defer(frame, parameter.default)
-            if slot is None:
-                slot = self.parameter(function, parameter, None if function.name == "{closure}" else "caller")
-            frame.variables[parameter.name] = slot
-            if parameter.promoted and frame.this:
-                write_property(self, frame.this, parameter.name, slot)
-
-    def _run_body(self, frame: Frame, statements: Sequence[Node], *, wanted: bool) -> Value:
-        start, earlier = self.path, len(self.exits)
-        outcome = run_block(frame, statements)
-        self.rejoin(earlier, Outcome.RETURN)
-        if frame.yields:
-            return merge((as_array(force(items)) for items in frame.yields), None)
-        results: list[tuple[Path, Slot]] = [(beyond(exit.path, start), NEVER) for exit in self.exits[earlier:]]
-        results = [result for result in results if result[0]]
-        results += [(beyond(path, start), slot if wanted or is_live(slot) else NULL) for path, slot in frame.returns]
-        if not outcome or not frame.returns:
-            results.append(((), NEVER if outcome else NULL))
-        return first_of(results)
 
     def run_file(
         self,
@@ -401,7 +340,7 @@ class Machine(Paths):
         frame = Frame(self, file, file.namespaces[0], context=context)
         frame.variables |= variables or {}
         self.running.append(file)
-        result = self._run_body(frame, file.root.named_children, wanted=wanted)
+        result = run_body(frame, file.root.named_children, wanted=wanted)
         self.running.pop()
         return result
 

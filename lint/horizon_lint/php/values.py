@@ -120,7 +120,7 @@ def peek(slot: Slot | None) -> Slot | None:
 
 
 class Array(Value):
-    """Never changed once built. `rest` stands for items that are not listed; `sparse` says some listed may be absent."""
+    """Never changed once built. `rest` stands for unlisted items; if `sparse`, some listed may be absent."""
 
     __slots__ = ("key_spans", "rest", "slots", "sparse")
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Literal, NamedTuple
 
 from horizon_lint.laravel.config import Config
-from horizon_lint.laravel.hierarchy import CONFIG, CONTAINER, GUARD, REQUEST, SERVICES, USER
+from horizon_lint.laravel.hierarchy import CONFIG, CONTAINER, GUARD, PROVIDER, REQUEST, SERVICES, USER
 from horizon_lint.laravel.octane.facts import Lifetime
 from horizon_lint.laravel.runtime import Runtime
 from horizon_lint.php.declarations import Class, Function, Parameter
@@ -18,6 +19,7 @@ from horizon_lint.php.values import (
     Closure,
     Known,
     Need,
+    Object,
     Slot,
     Taint,
     Unknown,
@@ -38,6 +40,7 @@ REQUEST_ATTRIBUTES = {
     "requestattribute": "a request attribute",
 }
 MAX_BUILD_DEPTH = 8
+HELPER_STEPS = 10_000
 type Sharing = Literal["shared", "scoped", "fresh"]
 
 
@@ -69,6 +72,7 @@ class Container(Runtime):
         self.resolutions: dict[str, list[Resolution]] = {}
         self.lifetime: Lifetime | None = None
         self.booting = False
+        self.serving = False
         self.building: list[str] = []
         self.callbacks: list[Closure] = []
         """Closures that boot hands over, to be called during requests."""
@@ -93,6 +97,19 @@ class Container(Runtime):
     def callback_escapes(self, callback: Closure) -> None:
         if self.booting:
             self.callbacks.append(callback)
+
+    def run(
+        self, function: Function, call: Call | None, this: Object | None = None, static: Class | None = None
+    ) -> Value:
+        work = partial(super().run, function, call, this, static)
+        owner = static or (this.cls if this else function.owner)
+        if call is None or function.name == "__construct" or (owner and PROVIDER in self.index.ancestors(owner)):
+            return work()
+        unknown = Unknown(f"{function.name}() is not followed", call.span)
+        # What a request hands to a shared object may be flushed before the next one, so it is not a capture.
+        if self.serving and this and not self.building:
+            return unknown
+        return self.within(HELPER_STEPS, call.frame, work) or unknown
 
     def parameter(self, function: Function, parameter: Parameter, needs: Need | None) -> Value:
         name = function.type_of(parameter)

@@ -45,6 +45,7 @@ class _Worker:
         if any(True for binding in shared for _ in self._kept_by(binding)):
             self._boot_routes()
             self._serve()
+            container.serving = False
         for factory, lifetime in container.drivers:
             if driver := self._at(lifetime.span, partial(container.run_closure, factory, None)):
                 container.held.append((driver, lifetime))
@@ -146,6 +147,7 @@ class _Worker:
         factories = [
             b.concrete for b in container.bindings.values() if isinstance(b.concrete, Closure) and b.sharing == "fresh"
         ]
+        container.serving = True
         for callback in (*container.callbacks, *factories):
             if callback.span and b"$this" in callback.function.code:
                 self._at(callback.span, partial(container.run_closure, callback, None))

@@ -18,7 +18,7 @@ _RUNS_FOR_EACH_REQUEST = re.compile(rb"Octane|Middleware|RequestHandled|terminat
 
 
 class Write(NamedTuple):
-    """`memoises` says that an earlier value is preferred to a new one, and `collects` that it is an item of an array."""
+    """`memoises`: an earlier value is preferred to a new one. `collects`: it is an item of an array."""
 
     span: Span
     taint: Taint

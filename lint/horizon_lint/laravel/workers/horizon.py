@@ -209,10 +209,10 @@ class Horizon:
                 SupervisorFault(None, "", "stops", '"defaults" is not an array', cure, self.defaults.span or self.span)
             ]
         use = name_of(self._config.get("horizon.use"))
-        if use.value not in (None, "default") and use.span and not use.from_env_file:
-            if all(is_null(self._config.get(f"database.redis.{part}{use.value}")) for part in ("", "clusters.")):
-                cause = f'"use" names the Redis connection "{use.value}", which does not exist'
-                faults.append(SupervisorFault(None, "", "stops", cause, "name one from config/database.php", use.span))
+        named = (self._config.get(f"database.redis.{part}{use.value}") for part in ("", "clusters."))
+        if use.value not in (None, "default") and use.span and not use.from_env_file and all(map(is_null, named)):
+            cause = f'"use" names the Redis connection "{use.value}", which does not exist'
+            faults.append(SupervisorFault(None, "", "stops", cause, "name one from config/database.php", use.span))
         return faults
 
     @property
