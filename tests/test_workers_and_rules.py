@@ -84,6 +84,8 @@ FINDINGS = {
     "a transaction reaches into a method of the same class": (
         job("Export") | {"app/S.php": "<?php class S { function a() { DB::transaction(function () { $this->b(); }); } function b() { App\\Jobs\\Export::dispatch(); } }"},
         ["warning dispatch-before-commit"]),
+    "a transaction that only a condition reads has ended": (
+        job("Export") | sends("do { $ids = \\DB::transaction(fn () => due()); Export::dispatch(); } while ($ids->count() > 1);"), []),
     "DB::afterCommit waits": (in_transaction("\\DB::afterCommit(fn () => Export::dispatch());"), []),
     "a pending dispatch that is returned waits": (in_transaction("return Export::dispatch();"), []),
     "an afterCommit property waits": (in_transaction("Export::dispatch();", "public $afterCommit = true;"), []),

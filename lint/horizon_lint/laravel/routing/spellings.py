@@ -371,10 +371,9 @@ def _transaction(call: Call) -> Value:
     tracer, callback = tracer_of(call), call.argument(0, "callback", ABSENT)
     if not isinstance(callback, Closure):
         return call.unknown()
-    outer, tracer.transaction = tracer.transaction, call.span.first_line()
-    result = call.invoke(callback)
-    tracer.transaction = outer
-    if isinstance(result, Object) and result.name == PENDING_DISPATCH and outer is None:
+    with tracer.inside_transaction(call.span.first_line()):
+        result = call.invoke(callback)
+    if isinstance(result, Object) and result.name == PENDING_DISPATCH and tracer.transaction is None:
         call.method(result, "aftercommit")  # it is handed out of the transaction, and sent only then
     return result
 
@@ -384,8 +383,5 @@ def _transaction(call: Call) -> Value:
 def _outside_transaction(call: Call) -> Value:
     if not call.arguments:
         return configure(call) if call.name == "aftercommit" else call.unknown()
-    tracer = tracer_of(call)
-    outer, tracer.transaction = tracer.transaction, None
-    result = call.unknown()
-    tracer.transaction = outer
-    return result
+    with tracer_of(call).inside_transaction(None):
+        return call.unknown()

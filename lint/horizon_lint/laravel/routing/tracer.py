@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from horizon_lint.laravel.config import Config
@@ -129,6 +130,14 @@ class Tracer(Runtime):
         for value in self.split(work):
             if isinstance(value, Object):
                 self.trace.handled[value.span] = value.name.lower()
+
+    @contextmanager
+    def inside_transaction(self, span: Span | None) -> Iterator[None]:
+        outer, self.transaction = self.transaction, span
+        try:
+            yield
+        finally:  # a condition that is given up on leaves by an exception
+            self.transaction = outer
 
     def at_end(self, work: Callable[[], None]) -> None:
         """Do something once the entry has finished, as things stood here. A pending dispatch is sent that late."""
