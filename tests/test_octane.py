@@ -127,3 +127,14 @@ def test_a_costly_helper_does_not_end_the_boot(tmp_path):
     folder = write_app(tmp_path, files)
     assert [f["severity"] for f in findings(folder, rule="singleton-captures-request")] == ["error"]
     assert findings(folder, rule="unreadable-source") == []
+
+
+@pytest.mark.parametrize(("listens", "count"), [("S::flush();", 0), ("", 1)])
+def test_a_static_that_a_trait_resets(listens, count, tmp_path):
+    files = app(
+        more="""trait Flushes { static function flush() { static::$id = null; } }
+        class S { use Flushes; static $id; static function id() { return static::$id ??= Auth::id(); } }"""
+    ) | {
+        "app/Reset.php": f"<?php namespace App; Event::listen(\\Laravel\\Octane\\Events\\RequestReceived::class, function () {{ {listens} }});"
+    }
+    assert len(findings(write_app(tmp_path, files), rule="static-request-state")) == count

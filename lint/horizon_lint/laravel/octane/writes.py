@@ -83,7 +83,8 @@ def memoised_in(container: Container, instance: Object) -> Iterator[tuple[Link, 
 def _is_reset_for_each_request(container: Container, writer: Function, target: bytes) -> bool:
     """Whether a listener or middleware clears it, itself or through one of the class's methods."""
     search = container.index.search
-    resetters = [m for m in writer.owner.methods.values() if _is_reset(m.code, target)] if writer.owner else []
+    holders = container.index.lineage(writer.owner) if writer.owner else ()
+    resetters = [m for holder in holders for m in holder.methods.values() if _is_reset(m.code, target)]
     naming = search.files_with(encode(writer.owner.name.rpartition("\\")[2]).lower()) if writer.owner else []
     for file in (*naming, *filter(None, [container.project.own_file("config/octane.php")])):
         if _RUNS_FOR_EACH_REQUEST.search(file.data):
