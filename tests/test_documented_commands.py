@@ -16,9 +16,8 @@ def blocks(page, language):
     return found
 
 
-COMMANDS = [
-    line for block in blocks("commands.md", "sh") for line in block.splitlines() if line.startswith("horizon-lint")
-]
+SHELL = [*blocks("commands.md", "sh"), *blocks("../README.md", "sh")]
+COMMANDS = [line for block in SHELL for line in block.splitlines() if line.startswith("horizon-lint")]
 
 
 @pytest.fixture
@@ -41,3 +40,8 @@ def test_documented_settings_are_accepted(shop, settings):
     (shop / "example.toml").write_text(settings, "utf-8")
     result = cli("check", "--config", "example.toml")
     assert result.code in (0, 1), result.err
+
+
+def test_the_finding_in_the_readme_is_real(monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    assert blocks("../README.md", "text")[0] in cli("check", "fixtures/shop").out

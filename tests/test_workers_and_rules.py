@@ -127,3 +127,15 @@ def test_the_lock_file_gives_the_version(tmp_path):
         "class ", "#[\\Illuminate\\Queue\\Attributes\\Timeout(5)] class "
     )
     assert routes(write_app(tmp_path, export | lock))["routes"][0]["timeout"] == 5
+
+
+@pytest.mark.parametrize(("read", "unread"), [("exports", []), ("other", ["exports"])])
+def test_workers_that_all_name_another_driver_settle_a_placeholder_connection(read, unread, tmp_path):
+    files = EXPORT | {
+        "composer.json": '{"require": {"laravel/framework": "^12.0"}}',
+        "config/horizon.php": None,
+        "config/queue.php": "<?php return ['default' => env('QUEUE_CONNECTION', 'database')];",
+        "Procfile": f"worker: php artisan queue:work redis --queue={read}",
+    }
+    found = findings(write_app(tmp_path, files), rule="unsupervised-queue")
+    assert [(f["subject"]["connection"], f["subject"]["queue"]) for f in found] == [("redis", q) for q in unread]

@@ -203,9 +203,13 @@ def _assumed_connection(environment: Environment) -> str | None:
         return "redis" if "redis" in options else next(iter(options), None)
     if environment.vapor:
         return "sqs"
-    if not workers or not known or known.driver not in IN_PROCESS_DRIVERS:
+    if not workers or not known:
         return None
-    # Nobody starts a worker for sync. If none names its connection, the one that is hardest to fault stands in.
+    drivers = {other.driver if (other := connections.by_name.get(name or "")) else known.driver for name in named}
+    all_elsewhere = len(named) == len(workers) and known.driver not in drivers
+    if known.driver not in IN_PROCESS_DRIVERS and not all_elsewhere:
+        return None
+    # Nobody deploys a connection that has no worker. If none names its own, the one hardest to fault stands in.
     real = filter(None, (connections.by_name.get(name or "") for name in named or ("redis", "database")))
     best = max(real, key=lambda connection: connection.retry_after.value or 0, default=None)
     return best.name if best else None
