@@ -30,14 +30,20 @@ from horizon_lint.sources.text import decode
 SKIM_STEPS = 120
 SKIM_BYTES = 800
 LONGEST_GUARD = 400
-# A variable, and what follows it when that writes to it.
+# Blanks and comments. It stops at a `$`, so that no variable is passed over and the search stays linear.
+_GAP = r"(?:\s++|/\*(?:[^*$]++|\*(?!/))*+\*/|(?://|#)[^\n$]*+\n)*+"
+# A variable, and what follows it when that writes to it. A comment that cannot be passed over may hide a write.
 MENTION = re.compile(
-    r"\$([^\x00-/:-@\[-^`{-\x7f]++)(\s*+(?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]\s*+)*+(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--))?"
+    rf"\$([^\x00-/:-@\[-^`{{-\x7f]++)(?:{_GAP}((?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]{_GAP})*+"
+    r"(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--|/[*/]|#)))?"
 )
+_JUMP_WITH_LEVEL = re.compile(r"\b(?:break|continue)\b\s*+[\d(/#]")
 # Signs of a write that no operator beside the variable shows.
 _HIDDEN_WRITES = (
     "] = ",
     "]=",
+    "*/ =",
+    "*/=",
     "list(",
     "list (",
     "unset",
@@ -171,6 +177,8 @@ def defer_statement(frame: Frame, node: Node, execute: Callable[[Frame, Node], O
     is_simple = node.type == "expression_statement"
     if "yield" in text or (not is_simple and _jumps_out(frame, node, text.lower())):
         return False
+    if frame.catching and "throw" in text.lower():
+        return False
     if (_own_object(frame) and ("$this" in text or _calls_itself(text))) or _touches_live(frame, node):
         return False
     if is_simple and text.startswith(("throw", "abort(", "exit", "die")):
@@ -193,7 +201,9 @@ def _jumps_out(frame: Frame, node: Node, text: str) -> bool:
     """Where nobody wants the result, only a short guard clause is worth running for its `return`."""
     if "return" in text and (frame.end_of_interest is None or len(text) < LONGEST_GUARD):
         return True
-    return node.type not in _LOOPS and ("break" in text or "continue" in text)
+    if "break" not in text and "continue" not in text:
+        return False
+    return node.type not in _LOOPS or bool(_JUMP_WITH_LEVEL.search(text))
 
 
 def is_finished(frame: Frame, node: Node) -> bool:

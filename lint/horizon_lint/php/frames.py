@@ -25,6 +25,7 @@ class Frame:
 
     __slots__ = (
         "born",
+        "catching",
         "context",
         "end_of_interest",
         "file",
@@ -64,6 +65,8 @@ class Frame:
         self.serial = machine.serial()
         self.pass_number = 0
         self.nesting = 0
+        self.catching = False
+        """Whether this is inside one of the function's own `try` blocks that has a handler."""
         self.end_of_interest: int | None = None
         """The last mark of a function that is run only for its marks."""
         self.returns: list[tuple[Path, Slot]] = []

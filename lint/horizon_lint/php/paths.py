@@ -31,6 +31,10 @@ class Exit(NamedTuple):
     path: Path
     outcome: Outcome
     serial: int
+    caught: bool = False
+    """Whether a handler may take these runs up again, with their values as they were."""
+    further: tuple[Outcome, ...] = ()
+    """For `break 2` and the like: what it does to each enclosing loop in turn."""
 
 
 def guarded(path: Path, new: Slot, old: Slot) -> Slot:
@@ -52,14 +56,45 @@ class Paths:
     def __init__(self) -> None:
         self.path: Path = ()
         self.exits: tuple[Exit, ...] = ()
+        self.catching = False
         self.serial = count(1).__next__
         self.steps = sys.maxsize
         self.floor = 0
         """Work stops when `steps` has counted down to this."""
 
-    def leave(self, outcome: Outcome) -> Outcome:
-        self.exits += (Exit(self.path, outcome, self.serial()),)
+    def leave(self, outcome: Outcome, further: tuple[Outcome, ...] = ()) -> Outcome:
+        caught = self.catching and outcome == Outcome.THROW
+        self.exits += (Exit(self.path, outcome, self.serial(), caught, further),)
         return outcome
+
+    def land(self, since: int, at: Outcome, outcome: Outcome) -> Outcome:
+        """End a pass (CONTINUE) or a loop (BREAK) whose last statement gave `outcome`. Says how the whole ends."""
+        landed: list[Exit] = []
+        kept: list[Exit] = []
+        for exit in self.exits[since:]:
+            if exit.outcome <= at and not exit.further:
+                landed.append(exit)
+            elif exit.outcome > Outcome.BREAK:
+                kept.append(exit)
+            else:
+                jump = exit._replace(path=self._avoiding(exit.path, landed))
+                if at == Outcome.BREAK:
+                    jump = jump._replace(outcome=jump.further[0], further=jump.further[1:])
+                kept.append(jump)
+        self.exits = (*self.exits[:since], *kept)
+        if outcome != Outcome.BREAK:
+            return outcome if outcome > Outcome.BREAK else Outcome.NORMAL
+        return Outcome.NORMAL if landed else min((exit.outcome for exit in kept), default=Outcome.NORMAL)
+
+    def _avoiding(self, path: Path, earlier: Sequence[Exit]) -> Path:
+        """A path without the runs that had left before it was reached."""
+        for exit in earlier:
+            self.tick()
+            apart = beyond(exit.path, path)
+            if apart and not any((condition, not taken) in path for condition, taken in apart):
+                # A path cannot say "not all of these", so a new condition stands for that.
+                path += ((apart[0][0], not apart[0][1]) if len(apart) == 1 else (self.serial(), True),)
+        return path
 
     def rejoin(self, since: int, up_to: Outcome) -> None:
         """The runs that left, since there were that many exits, come back here."""
@@ -69,7 +104,8 @@ class Paths:
     def written(self, new: Slot, old: Slot, born: Path, serial: int, up_to: Outcome = Outcome.RETURN) -> Slot:
         """What a place holds after a write here. It was made on the path `born`, at the time `serial`."""
         for exit in self.exits:
-            apart = beyond(exit.path, self.path) if exit.serial > serial and exit.outcome <= up_to else ()
+            comes_back = exit.outcome <= up_to or exit.caught
+            apart = beyond(exit.path, self.path) if exit.serial > serial and comes_back else ()
             if apart and not any((condition, not taken) in self.path for condition, taken in apart):
                 new = guarded(apart, old, new)
         return new if self.path is born else guarded(beyond(self.path, born), new, old)

@@ -1,5 +1,6 @@
 """Blocks, branches and loops."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -12,9 +13,10 @@ from horizon_lint.php.frames import MAX_NESTING, Frame
 from horizon_lint.php.operators import as_array
 from horizon_lint.php.parsing import field, parts
 from horizon_lint.php.paths import Outcome, beyond
-from horizon_lint.php.values import ABSENT, NEVER, NULL, Array, Known, Lazy, Slot, Unknown, Value, peek
+from horizon_lint.php.values import ABSENT, NEVER, NULL, Array, Known, Lazy, Path, Slot, Unknown, Value, peek
 
 MAX_UNROLLED = 64
+_STEPPED = re.compile(r"(?:\+\+|--)\s*+\$(\w++)")
 _SKIPPED = frozenset(
     "comment php_tag text text_interpolation php_end_tag empty_statement namespace_use_declaration const_declaration "
     "class_declaration interface_declaration trait_declaration enum_declaration function_definition "
@@ -91,7 +93,14 @@ def _return(frame: Frame, node: Node) -> Outcome:
     return frame.machine.leave(Outcome.RETURN)
 
 
-def _jump(outcome: Outcome, frame: Frame, _: Node) -> Outcome:
+def _exit(frame: Frame, _: Node) -> Outcome:
+    return frame.machine.leave(Outcome.THROW)
+
+
+def _jump(outcome: Outcome, frame: Frame, node: Node) -> Outcome:
+    level = frame.evaluate(inner[0]) if (inner := parts(node)) else NULL
+    if isinstance(level, Known) and isinstance(level.value, int) and 1 < level.value <= MAX_NESTING:
+        return frame.machine.leave(Outcome.BREAK, (Outcome.BREAK,) * (level.value - 2) + (outcome,))
     return frame.machine.leave(outcome)
 
 
@@ -156,9 +165,17 @@ def _switch(frame: Frame, node: Node) -> Outcome:
         decision = decide(machine, targets.equals_any(frame, "==", subject, [option]), name, doubt=frame.doubts(node))
         return _least(follow(machine, decision, lambda hit: run_from(position) if hit else test_from(position + 1)))
 
-    outcome = test_from(0)
-    machine.rejoin(earlier, Outcome.BREAK)
-    return outcome if outcome > Outcome.BREAK else Outcome.NORMAL
+    return machine.land(earlier, Outcome.BREAK, test_from(0))
+
+
+def _watch_for_throws(frame: Frame, body: Node) -> Outcome:
+    machine = frame.machine
+    saved = machine.catching, frame.catching
+    machine.catching = frame.catching = True
+    try:
+        return execute(frame, body)
+    finally:
+        machine.catching, frame.catching = saved
 
 
 def _try(frame: Frame, node: Node) -> Outcome:
@@ -166,8 +183,10 @@ def _try(frame: Frame, node: Node) -> Outcome:
     earlier = len(machine.exits)
     body, *clauses = parts(node)
     catches = [clause for clause in clauses if clause.type == "catch_clause"]
-    outcome = execute(frame, body)
+    outcome = _watch_for_throws(frame, body) if catches else execute(frame, body)
     if catches:
+        thrown = [exit for exit in machine.exits[earlier:] if exit.outcome == Outcome.THROW]
+        unhandled: Path = ()
         kept = (exit for exit in machine.exits[earlier:] if exit.outcome != Outcome.THROW)
         after_body, returned = machine.exits[:earlier] + tuple(kept), len(frame.returns)
         machine.exits = machine.exits[:earlier]
@@ -175,8 +194,13 @@ def _try(frame: Frame, node: Node) -> Outcome:
             with machine.perhaps():
                 if name := clause.child_by_field_name("name"):
                     targets.assign(frame, name, frame.unknown(name))
-                outcome = min(outcome, execute(frame, field(clause, "body")))
-        machine.exits = after_body + machine.exits[earlier:]
+                ending = execute(frame, field(clause, "body"))
+                outcome = min(outcome, ending)
+                if ending < Outcome.RETURN:
+                    unhandled += ((machine.path[-1][0], False),)
+        # A run that threw goes on only through a handler that does not leave the function.
+        escaped = (exit._replace(path=exit.path + unhandled, caught=machine.catching) for exit in thrown)
+        machine.exits = (*after_body, *escaped, *machine.exits[earlier:])
         # A handler runs in place of the body's own return, so its value is tried first.
         frame.returns[:] = frame.returns[returned:] + frame.returns[:returned]
     for clause in clauses[len(catches) :]:
@@ -188,8 +212,7 @@ def _one_pass(frame: Frame, body: Sequence[Node]) -> Outcome:
     frame.pass_number = frame.machine.serial()
     earlier = len(frame.machine.exits)
     outcome = run_block(frame, body)
-    frame.machine.rejoin(earlier, Outcome.CONTINUE)
-    return outcome
+    return frame.machine.land(earlier, Outcome.CONTINUE, outcome)
 
 
 def _any_pass(frame: Frame, loop: Node, body: Sequence[Node], enter: Callable[[], object]) -> None:
@@ -219,13 +242,30 @@ def _blur(doubt: Unknown, grows: bool, value: Value) -> Value:
     return value
 
 
+def _forget_changes(frame: Frame, loop: Node) -> None:
+    """The loop is known to go on, so what it has made so far is not a possible result."""
+    doubt = Unknown(f"its loop runs more than {MAX_UNROLLED} times", frame.file.span(loop).first_line())
+
+    def forget(value: Value) -> Value:
+        if isinstance(value, Array):
+            return Array({}, value.span, doubt)
+        if isinstance(value, Unknown):
+            return value.derived(value.type)
+        return doubt.derived() if isinstance(value, Known) else value
+
+    text = frame.file.text(loop)
+    written = {name for name, write in MENTION.findall(text) if write} | set(_STEPPED.findall(text))
+    for name, slot in list(frame.variables.items()):
+        if name in written:
+            frame.assign(name, Lazy(partial(frame.machine.each, slot, forget)))
+
+
 def _loop(body: Callable[[Frame, Node], Outcome]) -> Callable[[Frame, Node], Outcome]:
     def run(frame: Frame, node: Node) -> Outcome:
         earlier, outer_pass = len(frame.machine.exits), frame.pass_number
         outcome = body(frame, node)
-        frame.machine.rejoin(earlier, Outcome.BREAK)
         frame.pass_number = outer_pass
-        return outcome if outcome > Outcome.BREAK else Outcome.NORMAL
+        return frame.machine.land(earlier, Outcome.BREAK, outcome)
 
     return run
 
@@ -273,13 +313,16 @@ def _while(frame: Frame, node: Node) -> Outcome:
     if start:
         frame.evaluate(start)
     earlier = len(machine.exits)
-    for number in range(MAX_UNROLLED if test else 0):
+    for number in range(MAX_UNROLLED + 1 if test else 0):
         if test and (number or node.type != "do_statement"):
             decision = decide_node(frame, test)[1]
             if len(decision) > 1 or len(machine.exits) > earlier:
                 break
             if not decision[0][1]:
                 return Outcome.NORMAL
+        if number == MAX_UNROLLED:
+            _forget_changes(frame, node)
+            break
         if (outcome := _one_pass(frame, body)) >= Outcome.BREAK:
             return outcome
         if step:
@@ -296,7 +339,7 @@ STATEMENTS: dict[str, Callable[[Frame, Node], Outcome]] = {
     "return_statement": _return,
     "break_statement": partial(_jump, Outcome.BREAK),
     "continue_statement": partial(_jump, Outcome.CONTINUE),
-    "exit_statement": partial(_jump, Outcome.THROW),
+    "exit_statement": _exit,
     "unset_statement": _unset,
     "function_static_declaration": _outside_variables,
     "global_declaration": _outside_variables,
