@@ -139,3 +139,24 @@ def test_workers_that_all_name_another_driver_settle_a_placeholder_connection(re
     }
     found = findings(write_app(tmp_path, files), rule="unsupervised-queue")
     assert [(f["subject"]["connection"], f["subject"]["queue"]) for f in found] == [("redis", q) for q in unread]
+
+
+@pytest.mark.parametrize(
+    ("more", "count"),
+    [
+        ("", 1),
+        ("public $maxExceptions = 2;", 1),
+        ("public $maxExceptions = 1;", 0),
+        ("function retryUntil() { return now(); }", 0),
+    ],
+)
+def test_backoff_matters_only_where_exceptions_spend_the_tries(more, count, tmp_path):
+    folder = write_app(tmp_path, job("Export", "public $tries = 3;" + more) | sends("Export::dispatch();"))
+    assert len(findings(folder, rule="retry-without-backoff")) == count
+
+
+@pytest.mark.parametrize(("required", "count"), [({"laravel/reverb": "^1.1"}, 1), ({}, 0)])
+def test_reverb_in_a_stale_lock_file_has_no_origins(required, count, tmp_path):
+    packages = [{"name": "laravel/framework", "version": "v12.1.0"}, {"name": "laravel/reverb", "version": "v1.4.0"}]
+    files = {"composer.json": json.dumps({"require": required}), "composer.lock": json.dumps({"packages": packages})}
+    assert len(findings(write_app(tmp_path, files), rule="open-reverb-origins")) == count

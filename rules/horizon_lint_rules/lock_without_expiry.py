@@ -13,7 +13,7 @@ def check(environment: Environment) -> Iterator[Finding]:
                 yield Finding(
                     "warning",
                     f"the overlap lock of {cls.title} never expires, "
-                    "so after one timeout or crash the job never runs again",
+                    "so after one timeout or crash no job with that key runs again",
                     "add ->expireAfter() with a little more than the job's timeout",
                     Label(middleware.span, "no expiry"),
                     subject(name, key="WithoutOverlapping"),

@@ -12,7 +12,7 @@ def check(environment: Environment) -> Iterator[Finding]:
         if (
             cls
             and (cls.tries.value or 0) > 1
-            and not cls.has_backoff
+            and not (cls.has_backoff or cls.retries_until or cls.fails_at_first_exception)
             and any(w.has_backoff is False for w in route.takers)
         ):
             yield Finding(

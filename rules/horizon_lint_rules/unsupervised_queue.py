@@ -22,6 +22,7 @@ def check(environment: Environment) -> Iterator[Finding]:
         is_proven &= not advice.documented and not environment.application.project.horizon_is_stale
         fate = "waits for ever" if route.sent else "would wait for ever if it were sent"
         fate = "waits for ever once a setting switches it on" if route.behind_a_switch else fate
+        fate = "waits for ever unless the worker in a comment runs elsewhere" if advice.documented else fate
         yield Finding(
             "error" if is_proven else "warning",
             f'nothing reads the queue "{queue}" in {WHERE}, so {route.title} {fate}',

@@ -81,6 +81,8 @@ class Broadcasting:
         found = []
         for app in as_array(self._config.get("reverb.apps.apps")).values():
             listed = as_array(app).get("allowed_origins")
+            if not listed.span and not self._project.composer.requires("laravel/reverb"):
+                continue
             span = listed.span or self._project.anchor(word='"laravel/reverb"')
             if isinstance(listed, Array):
                 entries = [

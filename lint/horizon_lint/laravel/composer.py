@@ -67,6 +67,10 @@ class Composer:
         """Whether production has it. Development requirements do not count."""
         return package in self.versions
 
+    def requires(self, package: str) -> bool:
+        """Whether composer.json asks for it, which a stale lock file does not show."""
+        return package in map(str.lower, _table(self._manifest, "require"))
+
     def lacks(self, package: str) -> bool:
         """Whether a lock file shows that production does not have it."""
         return self.files[1] is not None and self.has("laravel/framework") and not self.has(package)

@@ -214,6 +214,7 @@ class QueuedClass(NamedTuple):
     tries: Traced[Number]
     has_backoff: bool
     retries_until: bool
+    fails_at_first_exception: bool
     middleware: tuple[Middleware, ...]
     unique: bool
     unique_expires: bool

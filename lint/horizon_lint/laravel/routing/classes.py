@@ -26,7 +26,7 @@ RELEASING = [
     *(_MIDDLEWARE + name + suffix for name in ("ratelimited", "throttlesexceptions") for suffix in ("", "withredis")),
     _MIDDLEWARE + "release",
 ]
-_SAFETY_PROPERTIES = ("tries", "backoff", "uniqueFor", "retryUntil")
+_SAFETY_PROPERTIES = ("tries", "backoff", "uniqueFor", "retryUntil", "maxExceptions")
 _OWN_CHOICE = re.compile(
     rb"\$this\s*->\s*(onQueue|onConnection|(?:queue|connection|timeout)(?=\s*=[^=]))", re.IGNORECASE
 )
@@ -83,6 +83,7 @@ def _describe(runtime: Runtime, cls: Class, kind: Kind) -> QueuedClass:
         number_of(tries),
         has("backoff"),
         has("retryUntil"),
+        number_of(option(runtime, work, "maxExceptions")).value == 1,
         tuple(filter(None, (_read_middleware(runtime, item) for item in listed if isinstance(item, Object)))),
         unique,
         unique and has("uniqueFor"),
