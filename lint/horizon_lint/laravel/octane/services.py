@@ -122,13 +122,10 @@ def _call(call: Call) -> Value:
 
 def listener(container: Container, value: Value, span: Span, *, at_boot: bool = False) -> None:
     """The event dispatcher keeps the base container, and builds listeners with it."""
-    for item in (
-        value.values()[:1]
-        if isinstance(value, Array) and text_of(value.get(1)) and "\\" not in (text_of(value.get(1)) or "")
-        else value.values()
-        if isinstance(value, Array)
-        else [value]
-    ):
+    items = value.values() if isinstance(value, Array) else [value]
+    method = text_of(value.get(1)) if isinstance(value, Array) else None
+    is_callable_pair = method and "\\" not in method
+    for item in items[:1] if is_callable_pair else items:
         if isinstance(item, Array):
             listener(container, item, span)
         elif isinstance(item, Object) and item.cls and not item.opaque:

@@ -15,7 +15,17 @@ from horizon_lint.laravel.hierarchy import (
     NOTIFICATION,
     SHOULD_BROADCAST,
 )
-from horizon_lint.laravel.routing import events, jobs, mail, notifications, package_calls, packages, spellings
+from horizon_lint.laravel.routing import (
+    events,
+    groups,
+    jobs,
+    mail,
+    notifications,
+    package_calls,
+    packages,
+    spellings,
+    transactions,
+)
 from horizon_lint.laravel.routing.sites import Sites
 from horizon_lint.laravel.routing.tracer import Lane, Send, Trace, Tracer
 from horizon_lint.laravel.runtime import Entry, file_of
@@ -29,7 +39,14 @@ from horizon_lint.sources.text import Span
 
 MAX_CALLER_DEPTH = 3
 LIBRARY = Library().including(
-    SUPPORT, spellings.library, events.library, mail.library, notifications.library, package_calls.library
+    SUPPORT,
+    spellings.library,
+    groups.library,
+    transactions.library,
+    events.library,
+    mail.library,
+    notifications.library,
+    package_calls.library,
 )
 # The framework calls these, so their callers are not worth searching for.
 _CALLED_BY_THE_FRAMEWORK = ("handle", "__invoke", "__construct", "tomail")

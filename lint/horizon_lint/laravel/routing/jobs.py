@@ -163,3 +163,13 @@ def _batch_in_chain(tracer: Tracer, pending: Object, site: Span, outer: Lane) ->
     batch(tracer, pending.properties["#jobs"], site, lane)
     if not is_recent and is_null(outer.queue) and not is_null(own.queue):
         tracer.emit(wrapper(tracer, r"Illuminate\Bus\ChainedBatch", "job", site), "job", site, outer, via="chain")
+
+
+def action_job(tracer: Tracer, action: Object) -> Object:
+    """The job that Laravel Actions wraps an action in."""
+    options = {name: public(tracer, action, f"job{name.title()}") for name in ("queue", "connection", "timeout")}
+    decorator = wrapper(tracer, action.name, "job", action.span, **options)
+    assert action.cls
+    if method := tracer.index.method(action.cls, "configurejob"):
+        tracer.run(method, tracer.call_at(method.file, method.span, "configurejob", [decorator]), action)
+    return decorator

@@ -3,7 +3,6 @@
 from horizon_lint.laravel.facts import Via
 from horizon_lint.laravel.hierarchy import (
     AS_JOB,
-    BATCHABLE,
     BUS,
     EVENT_DISPATCHABLE,
     MAILABLE,
@@ -15,34 +14,30 @@ from horizon_lint.laravel.hierarchy import (
     facade,
 )
 from horizon_lint.laravel.routing import events, jobs
-from horizon_lint.laravel.routing.jobs import PENDING_BATCH, as_job, wrapper
-from horizon_lint.laravel.routing.options import lane_in, lane_or, public
-from horizon_lint.laravel.routing.tracer import Lane, Tracer, tracer_of
+from horizon_lint.laravel.routing.groups import PENDING_CHAIN, pending_group
+from horizon_lint.laravel.routing.jobs import PENDING_BATCH, action_job, as_job, wrapper
+from horizon_lint.laravel.routing.options import lane_in, lane_or
+from horizon_lint.laravel.routing.tracer import Lane, tracer_of
 from horizon_lint.php.deferral import is_live
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import ANY, Library
 from horizon_lint.php.objects import clone, read_property, write_property
-from horizon_lint.php.operators import as_array, merge, truth
+from horizon_lint.php.operators import truth
 from horizon_lint.php.values import (
-    ABSENT,
     FALSE,
     NULL,
     TRUE,
-    Array,
-    Closure,
     Known,
     Object,
     Slot,
     Unknown,
     Value,
     force,
-    list_of,
     peek,
     text_of,
 )
 
 PENDING_DISPATCH = r"illuminate\foundation\bus\pendingdispatch"
-PENDING_CHAIN = r"illuminate\foundation\bus\pendingchain"
 PENDING = (PENDING_DISPATCH, PENDING_CHAIN, PENDING_BATCH)
 library = Library()
 
@@ -129,14 +124,10 @@ def in_process(call: Call) -> Value:
 def _dispatch_method(call: Call) -> Value:
     tracer = tracer_of(call)
     if isinstance(call.receiver, Unknown) and call.span.text.partition("::")[0].strip()[:1] == "$" and _is_static(call):
-        return (
-            pending(call, call.receiver)
-            if call.name.startswith("dispatch") and call.name not in _IN_PROCESS.lower().split()
-            else call.unknown()
-        )
-    if (
-        call.class_name and not call.class_name.lower().startswith("illuminate\\") and "\\" in call.class_name
-    ) or tracer.index.find(call.class_name):
+        queues = call.name in ("dispatch", "dispatchif", "dispatchunless")
+        return pending(call, call.receiver) if queues else call.unknown()
+    is_from_a_package = "\\" in call.class_name and not call.class_name.lower().startswith("illuminate\\")
+    if is_from_a_package or tracer.index.find(call.class_name):
         return _dispatch_class(call)
     # Whatever the receiver is, it is given a job or an event: it is a dispatcher.
     work = (
@@ -176,13 +167,10 @@ def _dispatch_class(call: Call) -> Value:
         return call.unknown()
     ancestors = tracer.index.ancestors(cls or call.class_name)
     if call.name == "withchain":
-        return _pending_work(call, PENDING_CHAIN, call.argument(0), first=Known(cls.name if cls else call.class_name))
+        return pending_group(call, PENDING_CHAIN, call.argument(0), first=Known(cls.name if cls else call.class_name))
     if call.name in ("dispatchif", "dispatchunless"):
-        verdict = (
-            truth(test)
-            if not isinstance(test := call.argument(0, "boolean"), Closure) and isinstance(test, Known)
-            else None
-        )
+        test = call.argument(0, "boolean")
+        verdict = truth(test) if isinstance(test, Known) else None
         if verdict == (call.name == "dispatchunless") and not tracer.doubting:
             return call.unknown()
         call = call.forward("dispatch", call.arguments[1:], call.named)
@@ -198,16 +186,6 @@ def _dispatch_class(call: Call) -> Value:
         events.fire(tracer, work, call.span)
         return call.unknown()
     return pending(call, work)
-
-
-def action_job(tracer: Tracer, action: Object) -> Object:
-    """The job that Laravel Actions wraps an action in."""
-    options = {name: public(tracer, action, f"job{name.title()}") for name in ("queue", "connection", "timeout")}
-    decorator = wrapper(tracer, action.name, "job", action.span, **options)
-    assert action.cls
-    if method := tracer.index.method(action.cls, "configurejob"):
-        tracer.run(method, tracer.call_at(method.file, method.span, "configurejob", [decorator]), action)
-    return decorator
 
 
 def _on_bus(call: Call, work: Value) -> None:
@@ -235,85 +213,6 @@ def _bus_bulk(call: Call) -> Value:
     for job in tracer_of(call).members(call.argument(0, "jobs")):
         jobs.dispatch(tracer_of(call), job, call.span, "bus")
     return NULL
-
-
-def _pending_work(call: Call, kind: str, work: Value, first: Value = NULL) -> Object:
-    holder = call.machine.new_object(kind, call.span)
-    holder.properties = {"#jobs": call.machine.each(work, _as_list), "#first": first}
-    return holder
-
-
-def _as_list(value: Value) -> Value:
-    is_single = isinstance(value, Closure) or (isinstance(value, Object) and "items" not in value.properties)
-    return list_of([value]) if is_single else Array({}) if isinstance(value, Known) else as_array(value)
-
-
-@library.method(BUS, "batch chain")
-def _bus_group(call: Call) -> Value:
-    return _pending_work(call, PENDING_BATCH if call.name == "batch" else PENDING_CHAIN, call.argument(0, "jobs"))
-
-
-@library.method(f"{PENDING_BATCH} {PENDING_CHAIN}", "add append prepend")
-def _add(call: Call) -> Value:
-    tracer, holder = tracer_of(call), call.receiver
-    assert isinstance(holder, Object)
-    more = tracer.each(call.argument(0), _as_list)
-    if "#jobs" not in holder.properties:
-        jobs.batch(tracer, more, call.span, lane_in(tracer, holder))
-    else:
-        lists = [arm for slot in (holder.properties["#jobs"], more) for _, arm in tracer.arms(slot)]
-        holder.properties["#jobs"] = merge(map(as_array, lists), call.span)
-    return holder
-
-
-@library.method(f"{PENDING_BATCH} {PENDING_CHAIN}", "dispatch dispatchIf dispatchUnless dispatchAfterResponse")
-def _dispatch_group(call: Call) -> Value:
-    tracer, holder = tracer_of(call), call.receiver
-    assert isinstance(holder, Object)
-    lane, site, listed = lane_in(tracer, holder), holder.span or call.span, holder.properties.get("#jobs", Array({}))
-    if holder.name == PENDING_BATCH:
-        jobs.batch(tracer, listed, site, lane)
-        return _running_batch(call, lane)
-    if first := text_of(force(holder.properties["#first"])):
-        cls = tracer.index.find(first)
-        is_action = cls and AS_JOB in tracer.index.ancestors(cls)
-        job = (
-            action_job(tracer, tracer.new_object(cls, site))
-            if cls and is_action
-            else tracer.instantiate(cls or first, call)
-        )
-        jobs.dispatch(tracer, job, site, "chain", lane)
-    jobs.chain(tracer, listed, site, lane)
-    return call.unknown()
-
-
-def _running_batch(call: Call, lane: Lane) -> Value:
-    return wrapper(tracer_of(call), PENDING_BATCH, "job", call.span, **lane._asdict())
-
-
-@library.method(BATCHABLE, "batch")
-def _own_batch(call: Call) -> Value:
-    if isinstance(call.receiver, Object) and "#batch" in call.receiver.properties:
-        return force(call.receiver.properties["#batch"])
-    return _running_batch(call, Lane(Unknown("it goes to the batch that is running", call.span, needs="instance")))
-
-
-@library.method(r"illuminate\bus\batch", "add")
-def _add_to_unseen_batch(call: Call) -> Value:
-    tracer = tracer_of(call)
-    lane = Lane(Unknown("it goes to a batch that is made out of sight", call.span))
-    jobs.batch(tracer, tracer.each(call.argument(0), _as_list), call.span, lane)
-    return call.unknown()
-
-
-@library.method(ANY, "appendToChain prependToChain")
-def _extend_chain(call: Call) -> Value:
-    tracer, running = tracer_of(call), call.receiver
-    lane = Lane(Unknown("it joins the chain that is running", call.span, needs="instance"))
-    if isinstance(running, Object) and "chainQueue" in running.properties:
-        lane = lane_in(tracer, running, "chainQueue", "chainConnection")
-    jobs.chain(tracer, tracer.each(call.argument(0), _as_list), call.span, lane)
-    return running
 
 
 @library.method(QUEUE, "connection")
@@ -362,26 +261,3 @@ def _queue_command(call: Call) -> Value:
 def _queueable(call: Call) -> Value:
     call.unknown()
     return pending(call, wrapper(tracer_of(call), "Closure", "listener", call.span))
-
-
-@library.method(
-    rf"{facade('db')} illuminate\database\connectioninterface illuminate\database\databasemanager {ANY}", "transaction"
-)
-def _transaction(call: Call) -> Value:
-    tracer, callback = tracer_of(call), call.argument(0, "callback", ABSENT)
-    if not isinstance(callback, Closure):
-        return call.unknown()
-    with tracer.inside_transaction(call.span.first_line()):
-        result = call.invoke(callback)
-    if isinstance(result, Object) and result.name == PENDING_DISPATCH and tracer.transaction is None:
-        call.method(result, "aftercommit")  # it is handed out of the transaction, and sent only then
-    return result
-
-
-@library.function("defer")
-@library.method(ANY, "afterCommit afterResponse terminating")
-def _outside_transaction(call: Call) -> Value:
-    if not call.arguments:
-        return configure(call) if call.name == "aftercommit" else call.unknown()
-    with tracer_of(call).inside_transaction(None):
-        return call.unknown()
