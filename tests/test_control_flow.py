@@ -22,6 +22,7 @@ QUEUES = {
         "foreach ([1] as $m) { foreach ([1] as $n) { if (rand()) { break; } break 2; } $q = 'b'; }", {"a", "b"}),
     "continue before break": (
         "foreach ([1, 2] as $m) { $q = 'q' . $m; if (rand()) { continue; } break; }", {"q1", "q2"}),
+    "break before return": ("foreach ([1] as $m) { if (rand()) { $q = 'b'; break; } return; }", {"b"}),
     "a loop at the limit": ("for ($i = 0; $i < 64; $i++) { $q = 'q' . $i; }", {"q63"}),
     "a long loop": ("for ($i = 0; $i < 70; $i++) { $q .= 'b'; }", {None}),
     "a long loop that assigns": ("for ($i = 0; $i < 70; $i++) { $q = $q . 'b'; }", {None}),
@@ -41,3 +42,22 @@ QUEUES = {
 def test_queue(tmp_path, code, queues):
     write_app(tmp_path, job("J") | sends("$q = 'a';", code, "J::dispatch()->onQueue($q);"))
     assert {route["queue"] for route in routes(tmp_path)["routes"] if route["sent"]} == queues
+
+
+@pytest.mark.parametrize("gap", ["", "\n    ", " /* c */ ", "/* c */"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        r"\Schedule::{}job(\App\Jobs\Export::class, 'q');",
+        r"\Artisan::{}queue('a');",
+        r"\Mail::to('a')->{}queue($mail);",
+    ],
+)
+def test_a_gap_before_a_method_name_hides_nothing(call, gap, tmp_path):
+    def found(folder, code):
+        return [
+            (r["class"], r["queue"])
+            for r in routes(write_app(tmp_path / folder, job("Export") | sends(code)))["routes"]
+        ]
+
+    assert found("spaced", call.format(gap)) == found("plain", call.format("")) != []

@@ -160,3 +160,10 @@ def test_reverb_in_a_stale_lock_file_has_no_origins(required, count, tmp_path):
     packages = [{"name": "laravel/framework", "version": "v12.1.0"}, {"name": "laravel/reverb", "version": "v1.4.0"}]
     files = {"composer.json": json.dumps({"require": required}), "composer.lock": json.dumps({"packages": packages})}
     assert len(findings(write_app(tmp_path, files), rule="open-reverb-origins")) == count
+
+
+def test_a_comment_inside_a_channel_declaration(tmp_path):
+    files = event("new PrivateChannel('a')", "'b'")
+    files["routes/channels.php"] += "Broadcast:: /* c */ channel /* c */ ('a', fn () => true);"
+    assert findings(write_app(tmp_path, files), rule="unauthorized-channel") == []
+    assert findings(write_app(tmp_path, event("new PrivateChannel('a')", "'b'")), rule="unauthorized-channel")

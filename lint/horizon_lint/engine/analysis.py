@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import cast
 
 from horizon_lint.engine.baseline import BASELINE_FILE, Baseline, Entry
-from horizon_lint.engine.findings import RANK, WHERE, Finding, Label, Severity, listed_environments
+from horizon_lint.engine.findings import RANK, WHERE, Edit, Finding, Label, Severity, listed_environments
 from horizon_lint.engine.ignores import Ignores
 from horizon_lint.engine.rules import Catalogue, Leftover
 from horizon_lint.engine.settings import Options, read_settings, users_file
@@ -29,6 +29,8 @@ class Analysis:
         self.options = options
         self.catalogue = catalogue
         self.settings = read_settings(tree, root, options, catalogue.names)
+        self.refuted: dict[frozenset[Edit], str] = {}
+        """Why each set of edits that was tried on this does not hold. A trial costs a whole analysis."""
         with blaming(self.name):
             project = Project(tree, root, self.settings.given, similar.application.project if similar else None)
             self.application: Application = Application(project)

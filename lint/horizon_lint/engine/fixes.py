@@ -56,6 +56,8 @@ def prove(analysis: Analysis, findings: Iterable[Finding]) -> tuple[list[Finding
             proved, result = candidates, after
         elif len(groups) > 1:
             waiting += groups[len(groups) // 2 :], groups[: len(groups) // 2]
+        else:
+            result.refuted[frozenset(edits_of(groups[0]))] = after
     return proved, result
 
 
@@ -68,6 +70,14 @@ def objections(analysis: Analysis, findings: Iterable[Finding]) -> Iterator[tupl
 
 def _trial(analysis: Analysis, findings: list[Finding]) -> Analysis | str:
     """The application with these findings' fixes made, or why they do not hold."""
+    edits = frozenset(edits_of(findings))
+    outcome = analysis.refuted.get(edits) or _analyse_fixed(analysis, findings)
+    if isinstance(outcome, str):
+        analysis.refuted[edits] = outcome
+    return outcome
+
+
+def _analyse_fixed(analysis: Analysis, findings: list[Finding]) -> Analysis | str:
     contents = edited(edits_of(findings))
     if contents is None:
         return "the edit cannot be made safely"

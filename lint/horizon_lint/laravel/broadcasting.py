@@ -18,7 +18,7 @@ from horizon_lint.php.declarations import Class
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import Library
 from horizon_lint.php.operators import as_array, concatenate
-from horizon_lint.php.outline import without_comments
+from horizon_lint.php.outline import GAP, without_comments
 from horizon_lint.php.values import NULL, Array, Known, Object, Unknown, Value, force, text_of
 from horizon_lint.sources.text import SourceFile, Span, encode
 
@@ -122,7 +122,9 @@ class Broadcasting:
         if not self._channels:
             return
         runtime.visit(
-            (file, m.start()) for file in files for m in re.finditer(rb"(?:::|->)\s*channel\s*\(", file.data.lower())
+            (file, m.start())
+            for file in files
+            for m in re.finditer(rb"(?:::|->)%bchannel%b\(" % (GAP, GAP), file.data.lower())
         )
         loaded = {file: self._is_loaded(file) for file, _ in self._patterns}
         # The values that one expression may take stand or fall together, as some may be impossible at run time.

@@ -74,17 +74,15 @@ class Paths:
         for exit in self.exits[since:]:
             if exit.outcome <= at and not exit.further:
                 landed.append(exit)
-            elif exit.outcome > Outcome.BREAK:
-                kept.append(exit)
             else:
                 jump = exit._replace(path=self._avoiding(exit.path, landed))
-                if at == Outcome.BREAK:
+                if at == Outcome.BREAK and exit.outcome <= Outcome.BREAK:
                     jump = jump._replace(outcome=jump.further[0], further=jump.further[1:])
                 kept.append(jump)
         self.exits = (*self.exits[:since], *kept)
-        if outcome != Outcome.BREAK:
-            return outcome if outcome > Outcome.BREAK else Outcome.NORMAL
-        return Outcome.NORMAL if landed else min((exit.outcome for exit in kept), default=Outcome.NORMAL)
+        if landed or outcome < Outcome.BREAK:
+            return Outcome.NORMAL
+        return outcome if outcome > Outcome.BREAK else min((exit.outcome for exit in kept), default=Outcome.NORMAL)
 
     def _avoiding(self, path: Path, earlier: Sequence[Exit]) -> Path:
         """A path without the runs that had left before it was reached."""

@@ -18,9 +18,9 @@ type Place = tuple[SourceFile, int]
 # Each starts with a literal that is rare in PHP, which keeps the search fast.
 _STATIC_CALL = rb"::%b(?:dispatch\w*|withchain|make(?:unique)?job|broadcast)\b" % GAP
 _DISPATCH = rb"""patch(?<=dispatch)(?<![\w$:]dispatch)\b%b\((?!\s*['"])""" % GAP
-_QUEUE_WORDS = rb"queue(?:(?:(?<=onqueue)|(?<=->queue)|(?<=::queue)|able|on)\b%b\(|\s*::)" % GAP
+_QUEUE_WORDS = rb"queue(?:(?:(?<=onqueue)|(?<=[>:\s/]queue)(?<!function queue)|able|on)\b%b\(|\s*::)" % GAP
 _OTHER_CALLS = (
-    rb"job(?<=[>:]job)\s*\(",
+    rb"job(?<=[>:\s/]job)(?<!function job)\b%b\(" % GAP,
     rb"::\s*(?:batch|chain|bulk|later\w*|on(?<=broadcast::on)|private|presence)\s*\(",
     rb"->\s*(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|chain|\w+endtochain)\s*\(",
 )
