@@ -41,12 +41,19 @@ def _sharing_a_fix(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(sharing.values())
 
 
+def _edits_config(group: list[Finding]) -> bool:
+    return all("config" in edit.span.path.split("/") for edit in edits_of(group))
+
+
 def prove(analysis: Analysis, findings: Iterable[Finding]) -> tuple[list[Finding], Analysis]:
     """The findings whose fixes hold together, and the analysis of the application with those fixes made."""
     proved: list[Finding] = []
     result = analysis
-    # Usually all of them hold, which takes one trial. Otherwise they are halved until the bad ones stand alone.
-    waiting = [groups] if (groups := _sharing_a_fix(findings)) else []
+    # Edits to config are cheap to try and the likeliest to fail, so they go first and apart from edits to code.
+    # A batch that fails is halved until the bad ones stand alone.
+    shared = _sharing_a_fix(findings)
+    batches = ([group for group in shared if _edits_config(group) == wanted] for wanted in (False, True))
+    waiting = list(filter(None, batches))
     for _ in range(MAX_TRIALS):
         if not waiting:
             break
