@@ -61,7 +61,11 @@ def test_a_costly_path_pattern(app, name):
     write_files(
         app, {name: pattern if name == ".gitignore" else f"exclude = ['{pattern}']", f"app/{'a' * 60}.php": "<?php"}
     )
-    assert refusals(app) == {}
+    if name == ".gitignore":
+        assert refusals(app) == {}
+    else:
+        result = cli("check", app)
+        assert (result.code, "too many wildcards" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ _COMMENT = re.compile(rb"horizon-lint[ \t]*:[ \t]*ignore\b[ \t]*(?:\[([^\]\r\n]{
 _COMMENT_OPENING = re.compile(r"(?://|#|;|/\*|\*)[\s*/]*$")
 _LEADS_UP_TO_CODE = re.compile(r"\s*(?://|#|;|/\*|\*)")
 MAX_LINES_TO_CODE = 60
+MAX_LOOK_BACK = 200
 
 
 class Ignore(NamedTuple):
@@ -24,7 +25,8 @@ class Ignore(NamedTuple):
 def read_ignores(file: SourceFile) -> Iterator[Ignore]:
     for match in _COMMENT.finditer(file.data):
         span = Span(file, match.start(), match.end())
-        before = file.before(span.start)[-200:]
+        nearby = file.data[max(span.start - MAX_LOOK_BACK, 0) : span.start]
+        before = decode(nearby.rpartition(b"\n")[2].rpartition(b"\r")[2]).removeprefix("\ufeff")
         if opening := _COMMENT_OPENING.search(before):
             lines = [span.line]
             # A comment with a line to itself reaches the code below, past other comments and attributes.

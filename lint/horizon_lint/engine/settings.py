@@ -7,6 +7,7 @@ from horizon_lint.engine.validation import validate
 from horizon_lint.errors import RunError, suggestion
 from horizon_lint.laravel.dotenv import Layer
 from horizon_lint.laravel.project import DeclaredWorker, Given
+from horizon_lint.sources.folder import is_too_costly
 from horizon_lint.sources.text import SourceFile
 from horizon_lint.sources.tree import Tree
 
@@ -51,6 +52,8 @@ def read_settings(tree: Tree, root: str, options: Options, rules: Collection[str
     severities: dict[str, str] = document.get("rules", {})
     if file and rules is not None:
         check_rule_names(severities, rules, f"{file.path}: [rules]")
+    if file and (costly := next(filter(is_too_costly, document.get("exclude", ())), None)):
+        raise RunError(f'{file.path}: exclude: "{costly}" has too many wildcards; split it into simpler patterns')
     variables = {
         name: str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in document.get("env", {}).items()

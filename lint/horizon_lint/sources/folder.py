@@ -99,18 +99,18 @@ def patterns(lines: list[str]) -> GitIgnoreSpec:
 
     valid: list[Any] = []
     for line in lines:
-        if _backtracking_wildcards(line) > MAX_BACKTRACKING_WILDCARDS:
+        if is_too_costly(line):
             continue
         with suppress(ValueError):
             valid += GitIgnoreSpec.from_lines([line.removeprefix("\ufeff")], backend="simple").patterns
     return GitIgnoreSpec(valid, backend="simple")
 
 
-def _backtracking_wildcards(pattern: str) -> int:
+def is_too_costly(pattern: str) -> bool:
     """Each `**` after the first, and each `*` after a name's first, multiplies the ways to try a path."""
     names = pattern.split("/")
     counts = [names.count("**"), *(name.count("*") for name in names if name != "**")]
-    return sum(count - 1 for count in counts if count)
+    return sum(count - 1 for count in counts if count) > MAX_BACKTRACKING_WILDCARDS
 
 
 def write_atomically(path: Path, data: bytes) -> None:
