@@ -61,3 +61,10 @@ def test_a_gap_before_a_method_name_hides_nothing(call, gap, tmp_path):
         ]
 
     assert found("spaced", call.format(gap)) == found("plain", call.format("")) != []
+
+
+@pytest.mark.parametrize("name", ["StaticPages", "SelfCheck", "ParentNotice"])
+def test_a_class_whose_name_starts_like_a_keyword(name, tmp_path):
+    code = f"<?php namespace App\\Jobs; class Sender {{ function go() {{ {name}::dispatch()->onQueue('q'); }} }}"
+    found = routes(write_app(tmp_path, job(name) | {"app/Jobs/Sender.php": code}))["routes"]
+    assert [(route["queue"], route["sent"]) for route in found] == [("q", True)]

@@ -128,7 +128,7 @@ class Frame:
 class Call:
     """`name` is in lower case. `receiver` is the object called, or `class_name` the class."""
 
-    __slots__ = ("arguments", "class_name", "frame", "machine", "name", "named", "receiver", "span")
+    __slots__ = ("arguments", "class_name", "frame", "is_relative", "machine", "name", "named", "receiver", "span")
 
     def __init__(
         self, frame: Frame, span: Span, name: str, arguments: list[Slot], named: dict[str, Slot] | None = None
@@ -141,6 +141,8 @@ class Call:
         self.named = named or {}
         self.receiver: Value = NULL
         self.class_name = ""
+        self.is_relative = False
+        """Whether it is made through `self::`, `static::` or `parent::`."""
 
     def argument(self, position: int, name: str = "", default: Value = ABSENT) -> Value:
         slot = self.arguments[position] if position < len(self.arguments) else self.named.get(name, default)

@@ -226,7 +226,7 @@ class Machine(Paths):
     def call_static(self, owner: Value, call: Call, *, relative: bool = False) -> Value:
         """`relative` is for `self::`, `static::` and `parent::`, which keep `$this`."""
         name, frame = text_of(owner), call.frame
-        call.class_name = name or ""
+        call.class_name, call.is_relative = name or "", relative
         call.receiver = (frame.this or NULL) if relative else NULL if name else owner
         self.give_up_skimming(self.holds_data(name or ""))
         if name and (cls := self.index.find(name)):

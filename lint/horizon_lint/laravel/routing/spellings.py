@@ -159,8 +159,7 @@ def _is_event_dispatcher(call: Call) -> bool:
 def _dispatch_class(call: Call) -> Value:
     """`Job::dispatch(...)` and its kin, which also make the job."""
     tracer = tracer_of(call)
-    is_relative = call.span.text.lower().startswith(("self", "static", "parent"))
-    cls = call.frame.static if is_relative else tracer.index.find(call.class_name)
+    cls = call.frame.static if call.is_relative else tracer.index.find(call.class_name)
     if cls and cls.abstract:
         return pending(call, Unknown("the job depends on the subclass", call.span, needs="subclass"))
     if cls and cls not in tracer.work and not tracer.index.outside_parent(cls):
