@@ -48,6 +48,7 @@ class Checked:
 
     def compare_with(self, tree: Tree) -> None:
         analysis = self.analysis
+        findings = analysis.findings  # read first, so that the base commit can share the files
         if analysis.root in application_roots(tree):
             try:
                 self.base = analysis.of(tree)
@@ -56,7 +57,7 @@ class Checked:
                 settings = analysis.options._replace(settings=analysis.settings.file)
                 self.base = Analysis(tree, analysis.root, settings, analysis.catalogue, analysis)
             self._earlier = self.base.findings
-        new = new_findings(analysis.findings, self._earlier)
+        new = new_findings(findings, self._earlier)
         self.touched = _touched({label.span for f in new for label in (f.primary, *f.related)}, tree)
 
     @property
@@ -110,7 +111,6 @@ def check(paths: Sequence[Path], options: Options, catalogue: Catalogue, since: 
         result = Checked(tree.root, Analysis(tree, root, own, catalogue))
         if since is not None:
             commit = merge_base(str(tree.root), since)
-            _ = result.analysis.findings  # read first, so that the base commit can share the files
             with closing(CommitTree(str(tree.root), commit, tree)) as base:
                 result.compare_with(base)
         results.append(result)

@@ -46,11 +46,11 @@ def check_rule_names(names: Collection[str], known: Collection[str], where: str)
             raise RunError(f'{where}: there is no rule "{name}"{suggestion(name, known)}')
 
 
-def read_settings(tree: Tree, root: str, options: Options, rules: Collection[str] | None) -> Settings:
+def read_settings(tree: Tree, root: str, options: Options, rules: Collection[str]) -> Settings:
     file = options.settings or users_file(tree, root, SETTINGS_FILE)
     document = _parse(file) if file else {}
     severities: dict[str, str] = document.get("rules", {})
-    if file and rules is not None:
+    if file:
         check_rule_names(severities, rules, f"{file.path}: [rules]")
     if file and (costly := next(filter(is_too_costly, document.get("exclude", ())), None)):
         raise RunError(f'{file.path}: exclude: "{costly}" has too many wildcards; split it into simpler patterns')
@@ -80,9 +80,7 @@ def read_settings(tree: Tree, root: str, options: Options, rules: Collection[str
     )
     # A rule that is asked for by name runs even if the settings switch it off.
     severities = {name: level for name, level in severities.items() if level != "off" or name not in options.select}
-    unwanted = [
-        name for name in rules or () if name in options.ignore or (options.select and name not in options.select)
-    ]
+    unwanted = [name for name in rules if name in options.ignore or (options.select and name not in options.select)]
     return Settings(given, severities | dict.fromkeys(unwanted, "off"), file or SourceFile(SETTINGS_FILE, b""))
 
 

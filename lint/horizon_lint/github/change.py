@@ -71,7 +71,6 @@ class Checkout:
             earlier = readers.enter_context(closing(CommitTree(self.root, base, tree)))
             results = [run.Checked(self._tree.root, Analysis(tree, r, self._options, self._catalogue)) for r in roots]
             for result in results:
-                _ = result.analysis.findings  # read first, so that the base commit can share the files
                 result.compare_with(earlier)
             report = run.report(results, min_severity, with_fixes=True)
             return Change(self.root, base, head, self._scope, report, moves(results))

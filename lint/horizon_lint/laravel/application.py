@@ -1,7 +1,6 @@
 """An application, and the environments in which it is judged."""
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 
 from horizon_lint.laravel.config import Config
@@ -42,11 +41,9 @@ class Application:
     def uses_octane(self) -> bool:
         if self.project.given.octane is not None:
             return self.project.given.octane
-        started = (command.words[0] in OCTANE_COMMANDS for command in self._octane_commands())
-        return self.project.composer.has("laravel/octane") or any(started)
-
-    def _octane_commands(self) -> Iterator[Command]:
-        yield from self._processes.commands(rb"octane:")
+        return self.project.composer.has("laravel/octane") or any(
+            command.words[0] in OCTANE_COMMANDS for command in self._processes.commands(rb"octane:")
+        )
 
     def _config(self, app_env: str) -> Config:
         if app_env not in self._configs:
@@ -107,8 +104,8 @@ class Application:
                 environment = self._environment(config, names, development, named)
                 environment.assumptions.append(
                     f'{variable} is taken to be "{assumed}", which the workers read: '
-                    "only .env.example or a fallback in "
-                    f"the code says otherwise. To judge another connection, pass --set {variable}=NAME"
+                    "only .env.example or a fallback in the code says otherwise. "
+                    f"To judge another connection, pass --set {variable}=NAME"
                 )
             found.append(environment)
         return found

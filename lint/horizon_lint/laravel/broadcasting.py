@@ -19,6 +19,7 @@ from horizon_lint.php.frames import Call
 from horizon_lint.php.library import Library
 from horizon_lint.php.operators import as_array, concatenate
 from horizon_lint.php.outline import GAP, without_comments
+from horizon_lint.php.search import places_in
 from horizon_lint.php.values import NULL, Array, Known, Object, Unknown, Value, force, text_of
 from horizon_lint.sources.text import SourceFile, Span, encode
 
@@ -114,18 +115,10 @@ class Broadcasting:
         ]
         for cls in dict.fromkeys(classes):
             runtime.attempt(cls.file, partial(self._read_class, cls))
-        runtime.visit(
-            (file, m.start())
-            for file in files
-            for m in re.finditer(rb"broadcast\s*::\s*(?:private|presence)", file.data.lower())
-        )
+        runtime.visit(places_in(files, rb"broadcast\s*::\s*(?:private|presence)"))
         if not self._channels:
             return
-        runtime.visit(
-            (file, m.start())
-            for file in files
-            for m in re.finditer(rb"(?:::|->)%bchannel%b\(" % (GAP, GAP), file.data.lower())
-        )
+        runtime.visit(places_in(files, rb"(?:::|->)%bchannel%b\(" % (GAP, GAP)))
         loaded = {file: self._is_loaded(file) for file, _ in self._patterns}
         # The values that one expression may take stand or fall together, as some may be impossible at run time.
         arms: dict[tuple[str | None, Span], list[Channel]] = {}

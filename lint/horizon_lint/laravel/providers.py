@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from horizon_lint.laravel.hierarchy import CONFIG
@@ -15,6 +14,7 @@ from horizon_lint.php.library import ANY, Library
 from horizon_lint.php.names import short_name
 from horizon_lint.php.operators import as_array
 from horizon_lint.php.outline import without_comments
+from horizon_lint.php.search import places_in
 from horizon_lint.php.values import NULL, Array, Known, Unknown, Value, text_of
 from horizon_lint.sources.text import SourceFile
 
@@ -55,10 +55,6 @@ def registered(runtime: Runtime) -> list[Class]:
     ]
 
 
-def _places(files: list[SourceFile], pattern: bytes) -> Iterator[tuple[SourceFile, int]]:
-    return ((file, match.start()) for file in files for match in re.finditer(pattern, file.data.lower()))
-
-
 def merged_files(config: Config, name: str) -> list[str]:
     """The files that providers lay under one config key."""
     merges: dict[str, list[str]] = {}
@@ -72,7 +68,7 @@ def merged_files(config: Config, name: str) -> list[str]:
         return NULL
 
     def find() -> dict[str, list[str]]:
-        runtime.visit(_places(provider_files(project), rb"mergeconfigfrom|replaceconfigrecursivelyfrom"))
+        runtime.visit(places_in(provider_files(project), rb"mergeconfigfrom|replaceconfigrecursivelyfrom"))
         return merges
 
     project, runtime = config.project, Runtime(config, library)

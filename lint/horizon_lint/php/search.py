@@ -101,3 +101,8 @@ class Search:
         named = {file for files in found.values() for file in files}
         found[""] = [file for file in self.files if file not in named]
         return found
+
+
+def places_in(files: list[SourceFile], pattern: bytes) -> list[tuple[SourceFile, int]]:
+    """Like `places`, in only these files."""
+    return [(file, match.start()) for file in files for match in re.finditer(pattern, file.data.lower())]

@@ -22,17 +22,16 @@ def as_json(report: Report) -> str:
 def as_text(report: Report, terminal: Terminal) -> str:
     lines = [*_table(report, terminal), ""] if report.queues else []
     for note in report.notes:
-        lines += (terminal.paint(line, fg=COLOURS["note"]) for line in terminal.wrap(note, "note: "))
+        lines += terminal.paragraph(note, "note: ", fg=COLOURS["note"])
     for problem in report.problems:
-        wrapped = terminal.wrap(problem.message, f"error[{problem.check}]: ")
-        lines += (terminal.paint(line, fg=COLOURS["error"]) for line in wrapped)
+        lines += terminal.paragraph(problem.message, f"error[{problem.check}]: ", fg=COLOURS["error"])
     facts = [counted(sum(row.status != "not-probed" for row in report.queues), "queue") + " probed"]
     if report.failed_last_hour is not None:
         facts.append(counted(len(report.supervisors), "live supervisor"))
         facts.append(f"{counted(report.failed_last_hour, 'failure')} in the last hour")
     verdict = counted(len(report.problems), "problem") if report.problems else "Healthy"
     closing = f"{verdict} in {listed(report.environments)}: {', '.join(facts)}."
-    return "\n".join([*lines, *(terminal.paint(line, bold=True) for line in terminal.wrap(closing))]) + "\n"
+    return "\n".join([*lines, *terminal.paragraph(closing, bold=True)]) + "\n"
 
 
 def _table(report: Report, terminal: Terminal) -> Iterator[str]:

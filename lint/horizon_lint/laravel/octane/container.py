@@ -128,7 +128,7 @@ class Container(Runtime):
             ),
             None,
         )
-        return Unknown("it comes from the request", span, type=name, taint=Taint(label, span)) if label else None
+        return from_request(label, span, name) if label else None
 
     def resolve(self, key: Value, call: Call) -> Value:
         name = text_of(key)
@@ -240,7 +240,7 @@ class Container(Runtime):
             if given and parameter.name in given.slots:
                 arguments[parameter.name] = force(given.slots[parameter.name])
             elif label := next(filter(None, map(REQUEST_ATTRIBUTES.get, stated)), None):
-                arguments[parameter.name] = Unknown("it comes from the request", span, taint=Taint(label, span))
+                arguments[parameter.name] = from_request(label, span)
             elif name and not parameter.variadic:
                 # Since Laravel 12 a default is preferred to a class that nothing has bound.
                 prefers_default = (
@@ -252,6 +252,10 @@ class Container(Runtime):
                     ):
                         arguments[parameter.name] = self.make(name, span)
         return arguments
+
+
+def from_request(label: str, span: Span, type: str | None = None) -> Unknown:
+    return Unknown("it comes from the request", span, type=type, taint=Taint(label, span))
 
 
 def container_of(call: Call) -> Container:

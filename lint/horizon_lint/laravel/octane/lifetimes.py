@@ -42,10 +42,9 @@ class _Worker:
         for binding in shared:
             self._at(binding.span, partial(container.make, binding.key, binding.span))
         # Following every route file and listener is slow, and matters only if something is kept.
-        if any(True for binding in shared for _ in self._kept_by(binding)):
+        if any(map(self._kept_by, shared)):
             self._boot_routes()
             self._serve()
-            container.serving = False
         for factory, lifetime in container.drivers:
             if driver := self._at(lifetime.span, partial(container.run_closure, factory, None)):
                 container.held.append((driver, lifetime))
@@ -151,6 +150,7 @@ class _Worker:
         for callback in (*container.callbacks, *factories):
             if callback.span and b"$this" in callback.function.code:
                 self._at(callback.span, partial(container.run_closure, callback, None))
+        container.serving = False
 
     def _handlers_run_in_process(self) -> Iterator[Function]:
         search = self.index.search
@@ -171,10 +171,12 @@ class _Worker:
         listener = self.container.new_object(cls, cls.span)
         return text_of(force(read_property(self.container, listener, "connection"))) != "sync"
 
-    def _kept_by(self, binding: Binding) -> Iterator[Kept]:
+    def _kept_by(self, binding: Binding) -> list[Kept]:
         instance = self.container.instances.get(binding.key.lower())
-        if instance:
-            yield from self._at(binding.span, lambda: list(self._walk(instance, (), set(), is_own=True))) or ()
+        return self._kept_in(instance, binding.span) if instance else []
+
+    def _kept_in(self, value: Value, span: Span) -> list[Kept]:
+        return self._at(span, lambda: list(self._walk(value, (), set(), is_own=True))) or []
 
     def _walk(self, slot: Slot, chain: tuple[Link, ...], seen: set[Value], *, is_own: bool) -> Iterator[Kept]:
         """`is_own` is false inside another shared object, which answers for its container and config itself."""
@@ -239,7 +241,7 @@ class _Worker:
         is_forgotten = binding.sharing == "scoped" or key in flushed
         lifetimes = [resolution.lifetime for resolution in container.resolutions.get(key, ())]
         first = min(lifetimes, key=lambda lifetime: lifetime.outcome, default=None)
-        for kind, chain in dict(reversed(list(self._kept_by(binding)))).items():
+        for kind, chain in dict(reversed(self._kept_by(binding))).items():
             memoised = any("remembers" in link.label for link in chain)
             outcome: Outcome | None = first and ("leak" if memoised else first.outcome)
             if is_forgotten:
@@ -257,8 +259,7 @@ class _Worker:
         """Objects that the framework keeps, although nothing binds them."""
         for value, lifetime in self.container.held:
             if isinstance(value, Object) and value not in self.container.instances.values():
-                kept = self._at(lifetime.span, lambda value=value: list(self._walk(value, (), set(), is_own=True)))  # type: ignore[misc]
-                for kind, chain in dict(reversed(kept or [])).items():
+                for kind, chain in dict(reversed(self._kept_in(value, lifetime.span))).items():
                     yield Capture(
                         kind, value.name, value.name, lifetime.span.first_line(), chain, lifetime.outcome, lifetime
                     )

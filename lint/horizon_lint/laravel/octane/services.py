@@ -3,7 +3,7 @@
 from functools import partial
 
 from horizon_lint.laravel.hierarchy import BUS, CONTAINER, GUARD, PROVIDER, REQUEST, facade
-from horizon_lint.laravel.octane.container import Binding, Container, Sharing, container_of
+from horizon_lint.laravel.octane.container import Binding, Container, Sharing, container_of, from_request
 from horizon_lint.laravel.octane.facts import Lifetime
 from horizon_lint.laravel.support import SUPPORT
 from horizon_lint.php.frames import Call
@@ -17,7 +17,6 @@ from horizon_lint.php.values import (
     Closure,
     Known,
     Object,
-    Taint,
     Unknown,
     Value,
     is_null,
@@ -31,10 +30,6 @@ _AUTH = rf"{AUTH} illuminate\contracts\auth\factory {facade('auth')} auth"
 _SESSION = rf"{SESSION} illuminate\session\store illuminate\session\sessionmanager {facade('session')} session"
 _SHARING: dict[str, Sharing] = {"singleton": "shared", "instance": "shared", "scoped": "scoped", "bind": "fresh"}
 library = Library().including(SUPPORT)
-
-
-def _from_request(label: str, span: Span, type: str | None = None) -> Unknown:
-    return Unknown("it comes from the request", span, type=type, taint=Taint(label, span))
 
 
 def bind(
@@ -186,9 +181,9 @@ def _cache_repository(call: Call) -> Value:
 @library.method(REQUEST, "instance")
 def _request(call: Call) -> Value:
     return (
-        _from_request("a value from the request", call.span)
+        from_request("a value from the request", call.span)
         if call.arguments
-        else _from_request("the request", call.span, REQUEST)
+        else from_request("the request", call.span, REQUEST)
     )
 
 
@@ -203,7 +198,7 @@ def _request_value(call: Call) -> Value:
     return (
         receiver.derived()
         if isinstance(receiver, Unknown) and receiver.taint
-        else _from_request("a value from the request", call.span)
+        else from_request("a value from the request", call.span)
     )
 
 
@@ -213,13 +208,13 @@ def _auth(call: Call) -> Value:
     return (
         Unknown("it is the auth manager", call.span, type=AUTH)
         if is_manager
-        else _from_request("an auth guard", call.span, GUARD)
+        else from_request("an auth guard", call.span, GUARD)
     )
 
 
 @library.method(_AUTH, "user id guard check guest")
 def _auth_value(call: Call) -> Value:
-    return _from_request("an auth guard" if call.name == "guard" else "the signed-in user", call.span)
+    return from_request("an auth guard" if call.name == "guard" else "the signed-in user", call.span)
 
 
 @library.function("session")
@@ -227,7 +222,7 @@ def _auth_value(call: Call) -> Value:
 def _session(call: Call) -> Value:
     if call.name == "session" and (not call.arguments or isinstance(call.argument(0), Array)):
         return Unknown("it is the session", call.span, type=SESSION)
-    return _from_request("a value from the session", call.span)
+    return from_request("a value from the session", call.span)
 
 
 @library.function("once logger info report")

@@ -11,6 +11,7 @@ from horizon_lint.php.declarations import Class, Function
 from horizon_lint.php.files import PhpFile
 from horizon_lint.php.names import short_name
 from horizon_lint.php.outline import GAP
+from horizon_lint.php.search import places_in
 from horizon_lint.sources.text import SourceFile, encode
 
 type Place = tuple[SourceFile, int]
@@ -146,6 +147,6 @@ class Sites:
                 files += [cls.file.source for cls in self._index.lineage(owner) if cls.file.source not in files]
             else:
                 files = self._search.files_with(encode(function.name).lower())
-            call = re.compile(rb"%b(?<!\w%b)(?<!function %b)\s*\(" % ((re.escape(encode(function.name).lower()),) * 3))
-            places += [(file, match.start()) for file in files for match in call.finditer(file.data.lower())]
+            call = rb"%b(?<!\w%b)(?<!function %b)\s*\(" % ((re.escape(encode(function.name).lower()),) * 3)
+            places += places_in(files, call)
         return places
