@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 type Write = tuple[tuple[str | Unknown, ...], Value]
 WATCHED_FILES = ("horizon", "queue")
 """Files whose values are followed through writes at run time."""
-_WATCHED_KEYS = (rb"zon\.(?:environments|defaults)", rb"queue\.(?:connections|default)")
-_BEFORE_A_WRITTEN_KEY = re.compile(rb"""(?:set\(|[\[,])\s*['"](?:hori)?$""")
+_WATCHED_KEYS = {b"horizon": rb"horizon\.(?:environments|defaults)", b"queue": rb"queue\.(?:connections|default)"}
+_BEFORE_A_WRITTEN_KEY = re.compile(rb"""(?:set\(|[\[,])\s*['"]$""")
 
 
 def provider_files(project: Project) -> list[SourceFile]:
@@ -116,7 +116,7 @@ def config_writes(config: Config) -> list[Write]:
 
     def find() -> list[Write]:
         providers.update(provider_files(config.project))
-        starts = [match.start() for pattern in _WATCHED_KEYS for match in search.matches(pattern)]
+        starts = [match.start() for word, pattern in _WATCHED_KEYS.items() for match in search.matches(pattern, word)]
         runtime.visit(search.locate(at) for at in starts if _BEFORE_A_WRITTEN_KEY.search(search.text, at - 80, at))
         return writes
 

@@ -1,7 +1,7 @@
 """Puts off whatever the host has not asked about, until its result is read. Most of it never is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from tree_sitter import Node
@@ -57,7 +57,7 @@ _HIDDEN_WRITES = (
     "++$",
     "--$",
 )
-_VARIABLE = re.compile(rb"\$(?!this\b)([\w\x80-\xff]++)")
+_VARIABLE = re.compile(r"\$([^\x00-/:-@\[-^`{-\x7f]++)")
 # Anything but reading one of its properties.
 _MAY_CHANGE_THIS = re.compile(rb"\$this\b(?!->\w++(?!\s*+(?:[(\[]|\+\+|--|(?:[-+*/.|&%]|\?\?)?=(?![=>]))))")
 _LOOPS = ("foreach_statement", "for_statement", "while_statement", "do_statement")
@@ -66,11 +66,14 @@ _IMMEDIATE = frozenset(
     "assignment_expression augmented_assignment_expression update_expression".split()
 )
 _INERT = (Known, Unknown)
+_MAY_BE_LIVE = frozenset((Object, Closure, Choice, Array))
 
 
 def is_live(slot: Slot | None, depth: int = 3) -> bool:
     """Whether a value holds something that a statement could change or set off."""
     value = peek(slot)
+    if type(value) not in _MAY_BE_LIVE:
+        return False
     if isinstance(value, Object):
         return value.watched or (value.cls is None and is_live(value.properties.get("items"), depth))
     if isinstance(value, Closure):
@@ -94,7 +97,11 @@ def _touches_live(frame: Frame, node: Node) -> bool:
         return False
     if _own_object(frame) and _MAY_CHANGE_THIS.search(code):
         return True
-    return any(is_live(frame.variables.get(decode(name))) for name in _VARIABLE.findall(code))
+    return _holds_live(frame, _VARIABLE.findall(decode(code)))
+
+
+def _holds_live(frame: Frame, names: Iterable[str]) -> bool:
+    return any(map(is_live, map(frame.variables.get, names)))
 
 
 def is_inert(frame: Frame, node: Node) -> bool:
@@ -179,14 +186,17 @@ def defer_statement(frame: Frame, node: Node, execute: Callable[[Frame, Node], O
         return False
     if frame.catching and "throw" in text.lower():
         return False
-    if (_own_object(frame) and ("$this" in text or _calls_itself(text))) or _touches_live(frame, node):
+    if _own_object(frame) and ("$this" in text or _calls_itself(text)):
         return False
     if is_simple and text.startswith(("throw", "abort(", "exit", "die")):
         return False
-    mentions = MENTION.findall(text)
-    hidden = any(map(text.__contains__, _HIDDEN_WRITES))
-    written = {name for name, write in mentions if write or hidden}
-    names = {name for name, _ in mentions if name in written or name in frame.variables} - {"this"}
+    mentions = set(MENTION.findall(text))
+    mentioned = {name for name, _ in mentions} - {"this"}
+    if _holds_live(frame, mentioned):
+        return False
+    is_hidden = mentioned and any(map(text.__contains__, _HIDDEN_WRITES))
+    written = mentioned if is_hidden else {name for name, write in mentions if write}
+    names = mentioned & written | mentioned & frame.variables.keys()
     if names:
         results: dict[str, Slot] = {}
         run = _Postponed(frame, node, partial(_run, execute, names, results))

@@ -129,7 +129,8 @@ class PhpFile:
         return self.data[node.start_byte : node.end_byte].decode("utf-8", "surrogateescape")
 
     def span(self, node: Node) -> Span:
-        return Span(self.source, node.start_byte, node.end_byte)
+        # Every value has a span, and this way of making one skips a call in Python.
+        return tuple.__new__(Span, (self.source, node.start_byte, node.end_byte))
 
     def namespace_at(self, offset: int) -> Namespace:
         return self.namespaces[bisect_right(self.namespaces, offset, key=lambda namespace: namespace.start) - 1]

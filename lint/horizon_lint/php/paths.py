@@ -126,15 +126,15 @@ class Paths:
         if not isinstance(value, Choice):
             return [((), value)]
         found: list[tuple[Path, Value]] = []
-        here = dict(self.path)
-        gone = [rest for exit in self.exits if (rest := {step for step in exit.path if step not in self.path})]
+        here, taken = dict(self.path), set(self.path)
+        gone = [rest for exit in self.exits if (rest := set(exit.path) - taken)]
         waiting: list[tuple[Path, Slot]] = [((), value)]
         for _ in range(MAX_ARMS * 8):
             if not waiting:
                 return found or [((), NEVER)]
             self.tick()
             path, item = waiting.pop()
-            if gone and any(steps.issubset(path) for steps in gone):
+            if gone and path and any(map(set(path).issuperset, gone)):
                 continue
             decided = here | dict(path)
             value = force(item)

@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
+from horizon_lint.php.names import short_name
 from horizon_lint.php.outline import GAP
-from horizon_lint.sources.text import SourceFile, decode
+from horizon_lint.sources.text import SourceFile, decode, encode
 
 QUALIFIED = rb"[\w\\\x80-\xff]++"
 _NAME_BYTES = bytes(byte for byte in range(256) if re.fullmatch(rb"[\w\x80-\xff]", bytes([byte])))
@@ -23,29 +24,39 @@ class Search:
         self.files = files
         self.text = b"\0".join([file.data for file in files]).lower()
         self._starts = [0, *accumulate(len(file.data) + 1 for file in files)]
-        self._holding: dict[bytes, list[SourceFile]] = {}
+        self._holding: dict[bytes, list[int]] = {}
 
     def locate(self, position: int) -> tuple[SourceFile, int]:
         number = bisect_right(self._starts, position) - 1
         return self.files[number], position - self._starts[number]
 
-    def matches(self, pattern: bytes) -> Iterator[re.Match[bytes]]:
-        return re.finditer(pattern, self.text)
+    def matches(self, pattern: bytes, holding: bytes = b"") -> Iterator[re.Match[bytes]]:
+        """With `holding`, only in the files that hold that word. Searches that name one word share a pass."""
+        find = re.compile(pattern).finditer
+        if not holding:
+            return find(self.text)
+        return chain.from_iterable(find(self.text, *self._starts[n : n + 2]) for n in self._numbers_with(holding))
 
-    def places(self, pattern: bytes) -> list[tuple[SourceFile, int]]:
-        return [self.locate(match.start()) for match in self.matches(pattern)]
+    def places(self, pattern: bytes, holding: bytes = b"") -> list[tuple[SourceFile, int]]:
+        return [self.locate(match.start()) for match in self.matches(pattern, holding)]
 
     def files_with(self, word: bytes) -> list[SourceFile]:
-        if word not in self._holding and (part := next((known for known in self._holding if known in word), None)):
-            self._holding[word] = [file for file in self._holding[part] if word in file.data.lower()]
-        if word not in self._holding:
-            found = self._holding[word] = []
-            position = self.text.find(word)
+        return [self.files[number] for number in self._numbers_with(word)]
+
+    def _numbers_with(self, word: bytes) -> list[int]:
+        """A word is looked for only where a part of it has been found already."""
+        text, starts = self.text, self._starts
+        if word in self._holding:
+            return self._holding[word]
+        if part := next((known for known in self._holding if known in word), None):
+            found = [n for n in self._holding[part] if text.find(word, starts[n], starts[n + 1]) >= 0]
+        else:
+            found, position = [], text.find(word)
             while position >= 0:
-                number = bisect_right(self._starts, position)
-                found.append(self.files[number - 1])
-                position = self.text.find(word, self._starts[number])
-        return self._holding[word]
+                found.append(bisect_right(starts, position) - 1)
+                position = text.find(word, starts[found[-1] + 1])
+        self._holding[word] = found
+        return found
 
     def word_before(self, position: int) -> tuple[bytes, bytes]:
         """The name that ends at a position, less its namespace, and the text before that name."""
@@ -64,7 +75,7 @@ class Search:
         return found
 
     def spellings(self, name: str) -> set[bytes]:
-        short = name.rpartition("\\")[2].encode("utf-8", "surrogateescape").lower()
+        short = encode(short_name(name)).lower()
         return {short, *self.aliases.get(short, ())}
 
     def _by_name(self, pattern: bytes) -> dict[bytes, list[int]]:

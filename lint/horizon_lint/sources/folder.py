@@ -55,7 +55,8 @@ def _list(folder: str) -> Iterator[str]:
     entries = os.fsdecode(listing).split("\0")[:-1]
     absent = {entry[2:] for entry in entries if entry[0] in "RS"}  # removed, or outside a sparse checkout
     # Git goes on listing the files of a tracked folder that has been replaced by a link.
-    links = tuple(entry[2:] + "/" for entry in entries if entry[0] == "?" and os.path.islink(folder + entry[2:]))
+    untracked = [entry[2:] for entry in entries if entry[0] == "?"]
+    links = tuple(path + "/" for path in untracked if len(untracked) < len(entries) and os.path.islink(folder + path))
     has_submodules = os.path.exists(folder + ".gitmodules")
     for entry in entries:
         path = entry[2:]

@@ -1,10 +1,13 @@
 """Files as bytes, and places in them."""
 
+import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
+
+_LINE_ENDING = re.compile(rb"[\r\n]")
 
 
 def decode(data: bytes) -> str:
@@ -91,7 +94,8 @@ class Span(NamedTuple):
         return self.file.path, self.start
 
     def first_line(self) -> Span:
-        return Span(self.file, self.start, max(self.start, min(self.end, self.file.line(self.line).end)))
+        ending = _LINE_ENDING.search(self.file.data, self.start, self.end)
+        return Span(self.file, self.start, ending.start()) if ending else self
 
     def __str__(self) -> str:
         return f"{self.file.path}:{self.line}"

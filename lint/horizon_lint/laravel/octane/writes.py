@@ -106,7 +106,7 @@ def _is_reset_for_each_request(container: Container, writer: Function, target: b
 
 def statics(container: Container) -> Iterator[StaticState]:
     search, index = container.index.search, container.index
-    places = [*search.places(_STATIC_WRITE), *search.places(rb"\$(?<=static \$)\w++\s*+[=;,]")]
+    places = [*search.places(_STATIC_WRITE), *search.places(rb"tic \$(?<=static \$)\w++\s*+[=;,]")]
     functions = (
         index.load(file).function_at(at)
         for file, at in places

@@ -48,7 +48,7 @@ def _registrations(config: Config) -> dict[str, dict[str, Target]]:
 
     def find() -> dict[str, dict[str, Target]]:
         search = runtime.index.search
-        calls = search.matches(rb"::\s*(?:route|forward)\s*\(") if runtime.laravel >= ROUTES_SINCE else ()
+        calls = search.matches(rb"::\s*(?:route|forward)\s*\(", b"queue") if runtime.laravel >= ROUTES_SINCE else ()
         runtime.visit(
             search.locate(m.start()) for m in calls if search.word_before(m.start())[0] in search.spellings("queue")
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from pathlib import PurePosixPath
 
 from horizon_lint.laravel.hierarchy import AS_JOB, BROADCAST_NOW, NOTIFICATION, SHOULD_BROADCAST, SHOULD_QUEUE
 from horizon_lint.laravel.project import Project
@@ -17,14 +18,17 @@ from horizon_lint.sources.text import SourceFile, encode
 type Place = tuple[SourceFile, int]
 
 # Each starts with a literal that is rare in PHP, which keeps the search fast.
-_STATIC_CALL = rb"::%b(?:dispatch\w*|withchain|make(?:unique)?job|broadcast)\b" % GAP
-_DISPATCH = rb"""patch(?<=dispatch)(?<![\w$:]dispatch)\b%b\((?!\s*['"])""" % GAP
-_QUEUE_WORDS = rb"queue(?:(?:(?<=onqueue)|(?<=[>:\s/]queue)(?<!function queue)|able|on)\b%b\(|\s*::)" % GAP
-_OTHER_CALLS = (
-    rb"job(?<=[>:\s/]job)(?<!function job)\b%b\(" % GAP,
-    rb"::\s*(?:batch|chain|bulk|later\w*|on(?<=broadcast::on)|private|presence)\s*\(",
-    rb"->\s*(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|chain|\w+endtochain)\s*\(",
+_STATIC_CALL = (
+    rb"::%b(?:(?P<own>dispatch\w*|withchain|make(?:unique)?job|broadcast)\b"
+    rb"|(?:batch|chain|bulk|later\w*|on(?<=broadcast::on)|private|presence)%b\()" % (GAP, GAP)
 )
+# With a word that the file must hold, where that spares a pass over all the code.
+_OTHER_CALLS = {
+    rb"""patch(?<=dispatch)(?<![\w$:]dispatch)\b%b\((?!\s*['"])""" % GAP: b"",
+    rb"queue(?:(?<=onqueue)|(?<=[>:\s/]queue)(?<!function queue)|able|on)\b%b\(" % GAP: b"queue",
+    rb"job(?<=[>:\s/]job)(?<!function job)\b%b\(" % GAP: b"job",
+    rb"->\s*+(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|(?:appendto|prependto)?chain)%b\(" % GAP: b"",
+}
 _PASSED_ON = re.compile(rb"(?:(?:\bapp|resolve|make|makewith)\(|(?:this->|self::)\w+\([^();\[]*)$")
 _OWN_CALL = re.compile(rb"\$this\s*->(\w+)\(")
 _REGISTRATION = re.compile(rb"listen|subscribe|observe")
@@ -36,37 +40,36 @@ class Sites:
         self._project = project
         self._index = index = project.index
         self._search = index.search
-        self._search.files_with(b"broadcast")  # narrows the searches for longer words that hold it
-        markers = [SHOULD_QUEUE, SHOULD_BROADCAST, *[AS_JOB] * project.composer.has("lorisleiva/laravel-actions")]
-        found = [cls for marker in markers for cls in self._heirs(marker)]
-        self.work = dict.fromkeys(sorted({*found, *self._broadcast_notifications()}, key=lambda cls: cls.span.order))
+        for word in (b"broadcast", b"queue", b"job"):
+            self._search.files_with(word)  # narrows the searches for longer words that hold it
+        self._static_calls = [
+            (match.start(), bool(match["own"]), *self._search.word_before(match.start()))
+            for match in self._search.matches(_STATIC_CALL)
+        ]
+        found = {*self._queued_classes(), *self._actions(), *self._broadcast_notifications()}
+        self.work = dict.fromkeys(sorted(found, key=lambda cls: cls.span.order))
         self.mentions: set[Place] = set()
         """Places that make work. One that evaluation does not reach is switched off."""
 
-    def _heirs(self, marker: str) -> list[Class]:
-        if marker == AS_JOB:
-            seeds = [*self._search.files_with(b"asaction"), *self._search.files_with(b"asjob")]
-            dispatched = {self._search.word_before(match.start())[0] for match in self._search.matches(_STATIC_CALL)}
-            seeds = [
-                file
-                for file in seeds
-                if self._search.spellings(file.path[:-4].replace("/", "\\")) & dispatched
-                or b"abstract" in file.data
-                or b"dispatch" in file.data
-            ]
-            found = [
-                cls for file in seeds for cls in self._index.load(file).classes if AS_JOB in self._index.ancestors(cls)
-            ]
-            return found + [
-                heir
-                for cls in found
-                if cls.abstract
-                for heir in self._index.descendants(cls.name, extended=cls.kind == "class")
-            ]
-        found = self._index.descendants(marker)
-        if marker == SHOULD_QUEUE and self._project.composer.has("spatie/laravel-webhook-client"):
-            found += self._index.descendants(r"Spatie\WebhookClient\Jobs\ProcessWebhookJob", extended=True)
-        return [cls for cls in found if BROADCAST_NOW not in self._index.ancestors(cls)]
+    def _queued_classes(self) -> Iterator[Class]:
+        index = self._index
+        found = [*index.descendants(SHOULD_QUEUE), *index.descendants(SHOULD_BROADCAST)]
+        if self._project.composer.has("spatie/laravel-webhook-client"):
+            found += index.descendants(r"Spatie\WebhookClient\Jobs\ProcessWebhookJob", extended=True)
+        return (cls for cls in found if BROADCAST_NOW not in index.ancestors(cls))
+
+    def _actions(self) -> Iterator[Class]:
+        """Every Laravel Action can be queued and few are, so only those that may be dispatched are loaded."""
+        if not self._project.composer.has("lorisleiva/laravel-actions"):
+            return
+        index, search = self._index, self._search
+        dispatched = {name for _, is_own, name, _ in self._static_calls if is_own}
+        for file in (*search.files_with(b"asaction"), *search.files_with(b"asjob")):
+            is_named = search.spellings(PurePosixPath(file.path).stem) & dispatched
+            for cls in index.load(file).classes if is_named or re.search(b"abstract|dispatch", file.data) else ():
+                if AS_JOB in index.ancestors(cls):
+                    yield cls
+                    yield from index.descendants(cls.name, extended=cls.kind == "class") if cls.abstract else ()
 
     def _broadcast_notifications(self) -> Iterator[Class]:
         """The broadcast channel queues a job even for a notification that is not queued."""
@@ -82,12 +85,11 @@ class Sites:
         names = {word for cls in self.work for word in search.spellings(cls.name)}
         making = [at for name in names for at in search.instantiated.get(name, ())]
         others = []
-        for match in search.matches(_STATIC_CALL):
-            name, before = search.word_before(match.start())
-            if name in names:
-                making.append(match.start())
-            elif name in (b"self", b"static", b"parent", b"bus") or before.endswith(b"$") or b"job" in name:
-                others.append(match.start())
+        for at, is_own, name, before in self._static_calls:
+            if is_own and name in names:
+                making.append(at)
+            elif not is_own or name in (b"self", b"static", b"parent", b"bus") or before[-1:] == b"$" or b"job" in name:
+                others.append(at)
         others += [
             at
             for name in names
@@ -97,9 +99,11 @@ class Sites:
         for name, positions in search.instantiated.items():
             if name.startswith(b"$") or name in (b"self", b"static"):
                 others += [at for at in positions if _SENDING.search(text, max(at - 120, 0), at + 240)]
-        package_calls = {pattern for package, pattern in CALLS.items() if self._project.composer.has(package)}
-        for pattern in (_DISPATCH, _QUEUE_WORDS, *_OTHER_CALLS, *package_calls):
-            others += [match.start() for match in search.matches(pattern)]
+        calls = _OTHER_CALLS | {pattern: b"" for name, pattern in CALLS.items() if self._project.composer.has(name)}
+        for word in search.spellings("queue"):
+            calls[rb"%b(?<!\w%b)%b::" % (word, word, GAP)] = b"queue"
+        for pattern, holding in calls.items():
+            others += [match.start() for match in search.matches(pattern, holding)]
         self.mentions = set(map(search.locate, making))
         places = [*self.mentions, *map(search.locate, others)]
         return places + list(self._calls_in_transactions(places))

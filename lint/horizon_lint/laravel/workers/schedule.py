@@ -38,7 +38,8 @@ def scheduled_commands(config: Config) -> list[Command]:
 
     def find() -> list[Command]:
         search = runtime.index.search
-        places = search.places(rb"queue:(?:work|listen|monitor)") + search.places(rb"horizon:snapshot")
+        places = search.places(rb"queue:(?:work|listen|monitor)", b"queue")
+        places += search.places(rb"horizon:snapshot", b"horizon")
         for name in _CLASSES:
             places += [
                 search.locate(at) for word in search.spellings(name) for at in search.class_constants.get(word, ())
