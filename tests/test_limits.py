@@ -74,8 +74,9 @@ def test_a_costly_path_pattern(app, name):
         f"$this->onQueue({'(' * DEEP}'bad'{')' * DEEP});",
         f"$this->onQueue({'[' * DEEP}'bad'{']' * DEEP}{'[0]' * DEEP});",
         f"{'if (true) {' * DEEP} $this->onQueue('bad'); {'}' * DEEP}",
+        f"{'f(function () {' * DEEP} Bad::dispatch(); {'});' * DEEP}",
     ],
-    ids=["brackets", "arrays", "blocks"],
+    ids=["brackets", "arrays", "blocks", "closures"],
 )
 def test_php_nested_too_deeply(app, code):
     assert "limit of 500" in refusals(write_files(app, constructs(code)))[BAD]
@@ -105,6 +106,37 @@ def test_too_many_files(app, in_git, monkeypatch):
     result = cli("check", app)
     assert (result.code, result.out) == (2, "")
     assert "more than 20 files" in result.err
+
+
+def heirs(count):
+    return "<?php namespace App\\Jobs;" + "".join(f"class C{n + 1} extends C{n} {{}}" for n in range(count))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "limit"),
+    [
+        (BAD, heirs(600), "500 ancestors"),
+        (BAD, heirs(2001), "2,000 classes"),
+        (BAD, "<?php " + "/* horizon-lint: ignore[idle-queue] */" * 2001, "2,000 ignore comments"),
+        ("start.sh", "note octane:start\n" * 10_000, "100 KB"),
+    ],
+    ids=["ancestors", "classes", "ignore comments", "shell lines"],
+)
+def test_too_many_of_one_thing_in_a_file(app, name, text, limit):
+    assert limit in refusals(write_files(app, job("C0") | {name: text}))[name]
+
+
+def test_a_dispatch_deeper_than_calls_are_followed_is_still_sent(app):
+    write_files(app, sends(f"{'f(function () {' * 40} Lost::dispatch(); {'});' * 40}"))
+    assert [route["sent"] for route in routes(app)["routes"]] == [True]
+
+
+@pytest.mark.parametrize("measure", [len, lambda text: len(text.encode())], ids=["characters", "bytes"])
+def test_columns_far_along_one_line(measure):
+    line = "aé€" * 9000
+    file = SourceFile("long.php", f"<?php\n{line}".encode())
+    for length in (26_999, 5, 9001, 27_000):
+        assert file.column_at(6 + len(line[:length].encode()), measure) == measure(line[:length]) + 1
 
 
 def test_too_many_steps(app):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from horizon_lint.engine.findings import Finding
@@ -12,6 +13,7 @@ from horizon_lint.sources.text import SourceFile, Span, decode
 _COMMENT = re.compile(rb"horizon-lint[ \t]*:[ \t]*ignore\b[ \t]*(?:\[([^\]\r\n]{0,2000})\])?", re.IGNORECASE)
 _COMMENT_OPENING = re.compile(r"(?://|#|;|/\*|\*)[\s*/]*$")
 _LEADS_UP_TO_CODE = re.compile(r"\s*(?://|#|;|/\*|\*)")
+MAX_IGNORES = 2000
 MAX_LINES_TO_CODE = 60
 MAX_LOOK_BACK = 200
 
@@ -40,12 +42,13 @@ def read_ignores(file: SourceFile) -> Iterator[Ignore]:
 class Ignores:
     def __init__(self, application: Application) -> None:
         self._application = application
-        self._all = [
-            i
-            for file in application.files_with(b"horizon-lint")
-            for i in read_ignores(file)
-            if application.is_comment(i.span)
-        ]
+        self._all: list[Ignore] = []
+        for file in application.files_with(b"horizon-lint"):
+            found = list(islice(read_ignores(file), MAX_IGNORES + 1))
+            if len(found) > MAX_IGNORES:
+                application.project.tree.report(file, f"it has more than the limit of {MAX_IGNORES:,} ignore comments")
+            else:
+                self._all += (ignore for ignore in found if application.is_comment(ignore.span))
         self._by_place: dict[tuple[str, str, int], list[Ignore]] = {}
         for ignore in self._all:
             for line in ignore.lines:

@@ -53,9 +53,10 @@ class Project:
         self._other_files: dict[str, PhpFile] = {}
         self._env_files: dict[str, Layer | None] = {}
         self.memory: dict[Hashable, Any] = {}
-        if similar and similar.index.search.files == code and similar.composer.files == self.composer.files:
-            self.index: Index = similar.index
-            self.memory = similar.memory
+        self.earlier = similar if similar and similar.composer.files == self.composer.files else None
+        if self.earlier and self.earlier.index.search.files == code:
+            self.index: Index = self.earlier.index
+            self.memory = self.earlier.memory
         else:
             self.index = Index(code, ANCESTORS, whole=given.parse_everything)
             if similar:

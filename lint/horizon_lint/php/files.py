@@ -14,6 +14,7 @@ from horizon_lint.php.outline import Cut, outline
 from horizon_lint.php.parsing import ParseLimitError, check_time, first_error, has_html, parse, parts, starts_as_php
 from horizon_lint.sources.text import Problem, SourceFile, Span
 
+MAX_CLASSES = 2000
 CLASS_DECLARATIONS = ("class_declaration", "interface_declaration", "trait_declaration", "enum_declaration")
 FUNCTION_DECLARATIONS = ("method_declaration", "function_definition")
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)", re.MULTILINE)
@@ -62,6 +63,9 @@ class PhpFile:
             self.root, cuts = self._whole, []
         if self.root:
             self._declare(self.root)
+        if len(self.classes) > MAX_CLASSES:
+            self.report(0, f"it declares more than the limit of {MAX_CLASSES:,} classes")
+            self.classes, self.functions, self.root, cuts = [], [], None, []
         owners = {body.start_byte + 1: cls for cls in self.classes if (body := cls.node.child_by_field_name("body"))}
         for cut in cuts:
             name = cut.name.decode("utf-8", "surrogateescape")

@@ -2,17 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 
 from horizon_lint.php.declarations import Class, Function, Property
 from horizon_lint.php.files import PhpFile
+from horizon_lint.php.names import short_name
 from horizon_lint.php.outline import GAP, NAME
 from horizon_lint.php.search import Search
 from horizon_lint.sources.text import SourceFile, decode, encode
 
-_DECLARED_CLASS = re.compile(rb"(?:class|interface|trait|enum)\b%b(%b)" % (GAP, NAME))
-_DECLARED_FUNCTION = re.compile(rb"function\b%b&?\s*+(%b)" % (GAP, NAME))
+MAX_ANCESTORS = 500
+# A pattern for each keyword, as one that starts with a literal is several times as fast.
+_DECLARED_CLASS = [rb"%b\b%b(%b)" % (word, GAP, NAME) for word in (b"class", b"interface", b"trait", b"enum")]
+_DECLARED_FUNCTION = [rb"function\b%b&?\s*+(%b)" % (GAP, NAME)]
 
 
 class Index:
@@ -26,6 +30,8 @@ class Index:
         self.search = Search(files)
         self.whole = whole
         self.loaded: dict[SourceFile, PhpFile] = {}
+        self.asked: set[str] = set()
+        """The names looked up, in lower case. Whoever wants to know what some work depends on empties it first."""
         self._outside = outside
         self._classes: dict[str, Class | None] = {}
         self._functions: dict[str, Function | None] = {}
@@ -51,7 +57,7 @@ class Index:
         return found
 
     def find(self, name: str) -> Class | None:
-        key = name.lower()
+        self.asked.add(key := name.lower())
         if key not in self._classes:
             self._classes[key] = next((cls for cls in self._candidates(key) if cls.key == key), None)
         return self._classes[key]
@@ -63,7 +69,7 @@ class Index:
             if source in files:
                 yield from self._classes_of(source, expected=True)
         if namespace not in self._declared:
-            self._declared[namespace] = self._scan(files, _DECLARED_CLASS)
+            self._declared[namespace] = _scan(files, _DECLARED_CLASS)
         for source in files if self.whole else self._declared[namespace].get(short, ()):
             yield from self.load(source).classes
 
@@ -73,28 +79,20 @@ class Index:
             file.report_syntax(file.root)
         return file.classes
 
-    @staticmethod
-    def _scan(files: Iterable[SourceFile], pattern: re.Pattern[bytes]) -> dict[str, list[SourceFile]]:
-        found = defaultdict(list)
-        for file in files:
-            for name in set(pattern.findall(file.data.lower())):
-                found[decode(name)].append(file)
-        return found
-
     @cached_property
     def _function_files(self) -> dict[str, list[SourceFile]]:
         """Reading every method's name would be slow, so only files that look as if they hold helpers are read."""
         search = self.search
         scripts = (file for file in search.files if not file.path.rpartition("/")[2][0].isupper())
         files = dict.fromkeys([*scripts, *search.files_with(b"\nfunction"), *search.files_with(b"function_exists")])
-        return self._scan(
+        return _scan(
             (file for file in files if "/migrations/" not in file.path and b"unction" in file.data), _DECLARED_FUNCTION
         )
 
     def function(self, name: str, near: PhpFile) -> Function | None:
-        key = name.lower()
+        self.asked.add(key := name.lower())
         if key not in self._functions:
-            files = map(self.load, self._function_files.get(key.rpartition("\\")[2], ()))
+            files = map(self.load, self._function_files.get(short_name(key), ()))
             self._functions[key] = next(
                 (file.function_names[key] for file in files if key in file.function_names), None
             )
@@ -108,18 +106,19 @@ class Index:
             for name in (*cls.traits, cls.parent):
                 if name and (other := self.find(name)):
                     found |= dict.fromkeys(self.lineage(other))
-            self._lineages[cls] = list(found)
+            self._lineages[cls] = list(_within_limit(cls, found))
         return self._lineages[cls]
 
     def ancestors(self, subject: Class | str) -> dict[str, None]:
         """Its own name, then its parents', interfaces' and traits', in lower case."""
+        self.asked.add(key := subject.lower() if isinstance(subject, str) else subject.key)
         if subject not in self._ancestors:
             cls = self.find(subject) if isinstance(subject, str) else subject
-            key = subject.lower() if isinstance(subject, str) else subject.key
             found = self._ancestors[subject] = {key: None}
             for name in (cls.parent, *cls.interfaces, *cls.traits) if cls else self._outside.get(key, ()):
                 if name:
                     found |= self.ancestors(name)
+            self._ancestors[subject] = _within_limit(cls, found) if cls else found
         return self._ancestors[subject]
 
     def method(self, cls: Class, name: str) -> Function | None:
@@ -166,6 +165,37 @@ class Index:
         if extended:
             files = [search.locate(at)[0] for word in search.spellings(name) for at in search.extended.get(word, ())]
         else:
-            files = search.files_with(encode(name.rpartition("\\")[2]).lower())
+            files = search.files_with(encode(short_name(name)).lower())
         for source in files:
             yield from self._classes_of(source, expected=source.path.rpartition("/")[2][0].isupper())
+
+    def touched_by(self, files: Collection[SourceFile]) -> set[str]:
+        """The short names that these files may declare, and those of the loaded classes that inherit from any."""
+        heirs = defaultdict(list)
+        for cls in (cls for file in self.loaded.values() for cls in file.classes):
+            for name in filter(None, (cls.parent, *cls.interfaces, *cls.traits)):
+                heirs[short_name(name).lower()].append(short_name(cls.key))
+        touched = set()
+        waiting = list(_scan(files, _DECLARED_CLASS + _DECLARED_FUNCTION))
+        while waiting:
+            touched.add(name := waiting.pop())
+            waiting += heirs.pop(name, ())
+        return touched
+
+
+def _scan(files: Iterable[SourceFile], patterns: list[bytes]) -> dict[str, list[SourceFile]]:
+    found = defaultdict(list)
+    finders = [re.compile(pattern).findall for pattern in patterns]
+    for file in files:
+        text = file.data.lower()
+        for name in {name for find in finders for name in find(text)}:
+            found[decode(name)].append(file)
+    return found
+
+
+def _within_limit[T](cls: Class, ancestors: dict[T, None]) -> dict[T, None]:
+    """Each class lists all of its ancestors, so a very long line of them would cost its length squared."""
+    if len(ancestors) <= MAX_ANCESTORS:
+        return ancestors
+    cls.file.report(cls.span.start, f"a class has more than the limit of {MAX_ANCESTORS} ancestors")
+    return dict.fromkeys(islice(ancestors, 1))

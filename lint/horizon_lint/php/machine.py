@@ -112,8 +112,10 @@ class Machine(Paths):
         """What happens inside may or may not happen."""
         start = self.path
         self.path = (*start, (self.serial(), True))
-        yield
-        self.path = start
+        try:
+            yield
+        finally:
+            self.path = start
 
     def include(self, path: str) -> PhpFile | None:
         """The file that `require` names, counted from the repository's root."""
@@ -306,10 +308,10 @@ class Machine(Paths):
         return finished or Unknown(f"{function.name}() is too long to follow", call.span)
 
     def run_closure(self, closure: Closure, call: Call | None) -> Value:
-        closure.called = True
+        closure.called |= len(self.running) < MAX_CALL_DEPTH  # one that is too deep to run here is a leftover
         outer = closure.frame
         frame = Frame(self, outer.file, outer.namespace, outer.owner, outer.this, outer.context)
-        frame.static, frame.variables = outer.static, closure.captured.copy()
+        frame.static, frame.variables, frame.nesting = outer.static, closure.captured.copy(), closure.nesting
         if closure.references:
             # Writes through a reference belong to the outer function, so they are conditional as it sees things.
             frame.born, frame.serial = outer.born, outer.serial

@@ -202,7 +202,7 @@ class Case(Object):
 
 
 class Closure(Value):
-    __slots__ = ("called", "captured", "frame", "function", "references")
+    __slots__ = ("called", "captured", "frame", "function", "nesting", "references")
 
     def __init__(
         self, function: Function, frame: Frame, captured: dict[str, Slot], references: tuple[str, ...], span: Span
@@ -211,6 +211,7 @@ class Closure(Value):
         self.frame = frame
         self.captured = captured
         self.references = references
+        self.nesting = frame.nesting
         self.span = span
         self.called = False
 

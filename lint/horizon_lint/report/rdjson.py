@@ -11,7 +11,7 @@ _SEVERITIES = {"error": "ERROR", "warning": "WARNING", "note": "INFO"}
 
 
 def _range(span: Span) -> dict[str, Any]:
-    start, end = ({"line": span.file.line_at(at), "column": len(encode(span.file.before(at))) + 1} for at in span[1:])
+    start, end = ({"line": span.file.line_at(at), "column": span.file.column_at(at, _bytes)} for at in span[1:])
     return {"start": start, "end": end}
 
 
@@ -38,3 +38,7 @@ def _diagnostic(finding: Finding) -> dict[str, Any]:
 
 def render(report: Report) -> str:
     return to_json({"source": {"name": "horizon-lint"}, "diagnostics": [_diagnostic(f) for f in report.findings]})
+
+
+def _bytes(text: str) -> int:
+    return len(encode(text))

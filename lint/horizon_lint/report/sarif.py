@@ -82,8 +82,12 @@ def _artifact(span: Span) -> Any:
     return om.ArtifactLocation(uri=quote(encode(span.path)))
 
 
+def _code_units(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
 def _region(span: Span) -> Any:
-    start, end = (len(span.file.before(offset).encode("utf-16-le", "surrogatepass")) // 2 + 1 for offset in span[1:])
+    start, end = (span.file.column_at(offset, _code_units) for offset in span[1:])
     return om.Region(start_line=span.line, start_column=start, end_line=span.end_line, end_column=end)
 
 

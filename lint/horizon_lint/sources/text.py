@@ -3,10 +3,14 @@
 import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
+from operator import itemgetter
 from typing import NamedTuple
 
+LONG_LINE = 4096
+_CHARACTER_START = re.compile(rb"[^\x80-\xbf]")
 _LINE_ENDING = re.compile(rb"[\r\n]")
 
 
@@ -49,9 +53,23 @@ class SourceFile:
             end -= 1
         return Span(self, start, end)
 
-    def before(self, offset: int) -> str:
-        """The text of a line up to `offset`. Each output format measures it in its own units."""
-        return decode(self.data[self._line_starts[self.line_at(offset) - 1] : offset])
+    def column_at(self, offset: int, measure: Callable[[str], int] = len) -> int:
+        """Counted from 1. Each output format measures text in its own units."""
+        start, column = self._line_starts[self.line_at(offset) - 1], 1
+        if offset - start > LONG_LINE:
+            # Many places on one line are measured from the nearest that is known, not each from the line's start.
+            known = self._columns.setdefault((start, measure), [(start, column)])
+            while offset - known[-1][0] > LONG_LINE:
+                start, column = known[-1]
+                end = _CHARACTER_START.search(self.data, start + LONG_LINE)
+                stop = end.start() if end else len(self.data)
+                known.append((stop, column + measure(decode(self.data[start:stop]))))
+            start, column = known[bisect_right(known, offset, key=itemgetter(0)) - 1]
+        return column + measure(decode(self.data[start:offset]))
+
+    @cached_property
+    def _columns(self) -> dict[object, list[tuple[int, int]]]:
+        return {}
 
     def find(self, text: str, line: int = 1) -> Span:
         """Where `text` next stands from a line on, or else that line."""
@@ -79,7 +97,7 @@ class Span(NamedTuple):
 
     @property
     def column(self) -> int:
-        return len(self.file.before(self.start)) + 1
+        return self.file.column_at(self.start)
 
     @property
     def end_line(self) -> int:
@@ -87,7 +105,7 @@ class Span(NamedTuple):
 
     @property
     def end_column(self) -> int:
-        return len(self.file.before(self.end)) + 1
+        return self.file.column_at(self.end)
 
     @property
     def order(self) -> tuple[str, int]:

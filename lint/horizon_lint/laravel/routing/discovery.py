@@ -26,7 +26,8 @@ from horizon_lint.laravel.routing import (
     spellings,
     transactions,
 )
-from horizon_lint.laravel.routing.sites import Sites
+from horizon_lint.laravel.routing.reuse import TraceKey, sites_of
+from horizon_lint.laravel.routing.sites import Place, Sites
 from horizon_lint.laravel.routing.tracer import Lane, Send, Trace, Tracer
 from horizon_lint.laravel.runtime import Entry, file_of
 from horizon_lint.laravel.support import SUPPORT
@@ -62,11 +63,9 @@ class Discovery(NamedTuple):
 
 
 def discover(config: Config) -> Discovery:
-    memory = config.project.memory
-    if "sites" not in memory:
-        memory["sites"] = Sites(config.project)
-    tracer = Tracer(config, LIBRARY, set(memory["sites"].work))
-    return tracer.remember("discovery", _Survey(tracer, memory["sites"]).run)
+    sites = sites_of(config.project)
+    tracer = Tracer(config, LIBRARY, set(sites.work))
+    return tracer.remember("discovery", _Survey(tracer, sites).run)
 
 
 class _Survey:
@@ -74,6 +73,7 @@ class _Survey:
         self.tracer = tracer
         self.sites = sites
         self.traces: dict[Entry, Trace] = {}
+        self.callers: frozenset[Place] = frozenset()
 
     def run(self) -> Discovery:
         tracer = self.tracer
@@ -88,7 +88,9 @@ class _Survey:
                 if isinstance(e, Function) and e not in searched and _wants_callers(e, trace)
             ]
             searched.update(wanted)
-            for entry, offsets in tracer.mark(self.sites.calls_of(wanted)).items():
+            calls = self.sites.calls_of(wanted)
+            self.callers = self.callers.union(calls)
+            for entry, offsets in tracer.mark(calls).items():
                 entries[entry] = [*entries.get(entry, ()), *offsets]
                 self.traces[entry] = self._trace_entry(entry, entries[entry])
         traces = list(self.traces.values())
@@ -108,29 +110,32 @@ class _Survey:
             return tracer.trace
 
         def attempt() -> Trace:
-            tracer.trace, tracer.made, tracer.waiting, tracer.unrun, tracer.handling = Trace(), [], [], [], []
+            tracer.begin()
             file = at.file if isinstance(at, Class | Function) else at
-            return (tracer.attempt(file, watch, _order(at)[1]) if at and file else watch()) or Trace()
+            trace = (tracer.attempt(file, watch, _order(at)[1]) if at and file else watch()) or Trace()
+            trace.names = {*tracer.index.asked}
+            return trace
 
         return tracer.remember(key, attempt)
 
     def _trace_entry(self, entry: Entry, offsets: list[int]) -> Trace:
-        key = entry, tuple(sorted(set(offsets)))
+        key = TraceKey(entry, tuple(sorted(set(offsets))), self.callers)
         trace = self._trace(key, entry, partial(self._enter, entry, offsets, None))
         needs_subclass = trace.needs_subclass or any(send.needs == "subclass" for send in trace.sends)
         if isinstance(entry, Function) and entry.owner and needs_subclass:
             heirs = self.tracer.index.descendants(entry.owner.name, extended=entry.owner.kind == "class")
-            if concrete := [cls for cls in heirs if not cls.abstract]:
-                return self._trace((key, "heirs"), entry, partial(self._enter_as_each, entry, concrete))
+            if concrete := tuple(cls for cls in heirs if not cls.abstract):
+                return self._trace(key._replace(heirs=concrete), entry, partial(self._enter_as_each, entry, concrete))
         return trace
 
-    def _enter_as_each(self, method: Function, heirs: list[Class]) -> None:
+    def _enter_as_each(self, method: Function, heirs: tuple[Class, ...]) -> None:
         for cls in heirs:
             self._enter(method, [], cls)
 
     def _enter(self, entry: Entry, offsets: list[int], cls: Class | None) -> None:
         tracer = self.tracer
         trace = tracer.trace
+        tracer.index.asked.update(own.key for own in (*file_of(entry).classes, cls) if own)
         result = tracer.run_unseen(entry, cls) if cls and isinstance(entry, Function) else tracer.enter(entry)
         returned = [
             item

@@ -60,6 +60,8 @@ class Trace:
         """The variables consulted that no deployment is known to set."""
         self.followed: set[Function] = set()
         self.unfollowed: set[str] = set()
+        self.names: set[str] = set()
+        """The classes and functions that were looked up."""
         self.returns_work = False
         self.needs_subclass = False
         self.returns_pending = False
@@ -78,6 +80,12 @@ class Tracer(Runtime):
         self.handling: list[Class] = []
         self._lane_readers: dict[Class, list[Function]] = {}
         self._lane_variables: dict[PhpFile, set[str]] = {}
+
+    def begin(self) -> None:
+        """Constants are worked out anew, so that the names which they depend on count for this trace too."""
+        self.trace, self.made, self.waiting, self.unrun, self.handling = Trace(), [], [], [], []
+        self.constants.clear()
+        self.index.asked.clear()
 
     def setting(self, key: str, loading: str | None = None) -> Value:
         value = super().setting(key, loading)

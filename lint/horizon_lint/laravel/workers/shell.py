@@ -14,6 +14,7 @@ from horizon_lint.laravel.workers.variables import (
     unknown,
     with_values,
 )
+from horizon_lint.sources.tree import UnreadableError
 
 OCTANE_COMMANDS = ("octane:start", "octane:frankenphp", "octane:swoole", "octane:roadrunner")
 COMMANDS = ("queue:work", "queue:listen", "horizon", "horizon:snapshot", "queue:monitor", *OCTANE_COMMANDS)
@@ -22,6 +23,7 @@ WORK_COMMAND = re.compile(r"queue:(?:work|listen)")
 SUPERVISED_LINE = re.compile(r"\s*+(?:(?:command|ExecStart)\s*+=|[*@][^a-z]*\s|[\d,/*-]++\s++[\d,/*-]++\s++\*)")
 """A line of a supervisord file, a systemd unit or a crontab."""
 MAX_NESTED_SHELLS = 4
+MAX_COMMAND_TEXT = 100 * 1024
 
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*+["'\\]?([A-Za-z_]\w*)""")
 _SHELL = re.compile(r"\b(?:ba|s)?sh\b")
@@ -82,8 +84,11 @@ def script_commands(script: str, outer: Lookup, depth: int = 0) -> Iterator[tupl
     assigned = assignments(script)
     lookup = with_values(assigned, outer)
     holders = {name for name, value in assigned if MENTION.search(value)}
+    length = 0
     for number, line in _lines_that_run(script):
         if MENTION.search(line) or (holders and holders.intersection(re.findall(r"\$\{?(\w+)", line))):
+            if (length := length + min(len(line), MAX_LINE_LENGTH)) > MAX_COMMAND_TEXT:
+                raise UnreadableError("its lines that name artisan commands are longer than the limit of 100 KB")
             for words in split(expand(line, lookup)):
                 yield from ((number, command) for command in artisan_commands(words, depth))
 
