@@ -229,6 +229,28 @@ ROUTES = {
         run("Bus::chain([C::makeJob(), new A])->onQueue('x')->dispatch();", "class C { use \\Lorisleiva\\Actions\\Concerns\\AsAction; }")
         | laravel("^12.0", "lorisleiva/laravel-actions"),
         {"C x", "A x"}),
+    "a class of the application's own with __callStatic": (
+        run("Cron::job(new A, 'hourly');", "class Cron { static function __callStatic($name, $given) { Schedule::$name(array_shift($given)); } }"),
+        {"A default"}),
+    "a class of the application's own with __call": (
+        run("(new Cron)->job(new A, 'hourly');", "class Cron { function __call($name, $given) { dispatch($given[0])->onQueue($name); } }"),
+        {"A job"}),
+    "a facade of the application's own": (
+        run("Cron::job(new A, 'hourly');", """class Planner { function job($job, $when) { dispatch($job)->onQueue('x'); } }
+            class Cron extends \\Illuminate\\Support\\Facades\\Facade { static function getFacadeAccessor() { return Planner::class; } }"""),
+        {"A x"}),
+    "a trait that passes the queue to its own method": (
+        code("trait T { function all() { $this->one('x'); } function one($queue) { A::dispatch()->onQueue($queue); } } class U { use T; }"),
+        {"A x"}),
+    "a batch that is returned once it has been sent": (
+        run("(new S)->all(); (new S)->id();", """class S {
+            function all() { return Bus::batch([new A])->onQueue('x')->dispatch(); }
+            function id() { return Bus::batch([new A])->onQueue('y')->dispatch()->id; } }"""),
+        {"A x", "A y"}),
+    "known jobs beside those that a caller gives": (
+        run("(new S)->all($request->jobs());", """class S { function all($more) { Bus::batch([...$this->own(), ...$more])->onQueue('x')->dispatch(); }
+            function own() { return [new A]; } }"""),
+        {"A x"}),
 }
 # fmt: on
 

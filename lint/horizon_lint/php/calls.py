@@ -1,6 +1,7 @@
 """Calls, `new` and closures, as they are written."""
 
 from collections.abc import Callable
+from functools import partial
 
 from tree_sitter import Node
 
@@ -33,10 +34,16 @@ def read_arguments(frame: Frame, listed: Node | None, call: Call) -> None:
             call.arguments.append(defer(frame, value))
 
 
-def _perform(frame: Frame, node: Node, name: str, listed: Node | None, target: Callable[[Call], Value]) -> Value:
+def _call_at(frame: Frame, node: Node, name: str, naming: Node | None = None) -> Call:
     call = Call(frame, frame.file.span(node), name, [])
+    call.is_written_out = naming is not None and naming.type in NAMES
+    return call
+
+
+def _perform(call: Call, listed: Node | None, target: Callable[[Call], Value]) -> Value:
+    frame = call.frame
     if listed and listed.named_child_count == 1 and listed.named_children[0].type == "variadic_placeholder":
-        return Bound(lambda arguments: target(call.forward(name, arguments)), call.span)
+        return Bound(lambda arguments: target(call.forward(call.name, arguments)), call.span)
     read_arguments(frame, listed, call)
     passed = call.arguments.copy()
     result = target(call)
@@ -53,9 +60,9 @@ def function_call(frame: Frame, node: Node) -> Value:
     if callee.type in NAMES:
         written = frame.file.text(callee)
         names = frame.namespace.candidates(written, frame.namespace.functions)
-        return _perform(frame, node, names[-1].lower(), listed, lambda call: machine.call_function(names, call))
-    value = frame.evaluate(callee)
-    return _perform(frame, node, "__invoke", listed, lambda call: machine.invoke(value, call))
+        call = _call_at(frame, node, names[-1], callee)
+        return _perform(call, listed, partial(machine.call_function, names))
+    return _perform(_call_at(frame, node, "__invoke"), listed, partial(machine.invoke, frame.evaluate(callee)))
 
 
 def method_call(frame: Frame, node: Node) -> Value:
@@ -69,29 +76,29 @@ def method_call(frame: Frame, node: Node) -> Value:
 
 
 def _call_link(frame: Frame, node: Node, receiver: Value) -> Value:
-    name = objects.member_name(frame, field(node, "name"))
+    machine, naming, listed = frame.machine, field(node, "name"), field(node, "arguments")
+    name = objects.member_name(frame, naming)
     if isinstance(name, Unknown):
-        return _perform(frame, node, "", field(node, "arguments"), Call.unknown)
-    machine = frame.machine
-    listed, name = field(node, "arguments"), name.lower()
-    is_out_of_sight = isinstance(receiver, Unknown) and not receiver.type and not machine.library.find((), name)
+        return _perform(_call_at(frame, node, ""), listed, Call.unknown)
+    call = _call_at(frame, node, name, naming)
+    is_out_of_sight = isinstance(receiver, Unknown) and not receiver.type and not machine.library.find((), call.name)
     if is_out_of_sight and is_inert(frame, listed):
         # Most links of most chains: nothing is known of the receiver, and it is given nothing that matters.
-        return machine.call_method(receiver, Call(frame, frame.file.span(node), name, []))
-    return _perform(frame, node, name, listed, lambda call: machine.call_method(receiver, call))
+        return machine.call_method(receiver, call)
+    return _perform(call, listed, partial(machine.call_method, receiver))
 
 
 def static_call(frame: Frame, node: Node) -> Value:
-    machine, scope = frame.machine, field(node, "scope")
-    owner, name = objects.class_name(frame, scope), objects.member_name(frame, field(node, "name"))
+    machine, scope, naming = frame.machine, field(node, "scope"), field(node, "name")
+    owner, name = objects.class_name(frame, scope), objects.member_name(frame, naming)
     if isinstance(name, Unknown):
-        return _perform(frame, node, "", field(node, "arguments"), Call.unknown)
+        return _perform(_call_at(frame, node, ""), field(node, "arguments"), Call.unknown)
     relative = scope.type == "relative_scope"
 
     def target(call: Call) -> Value:
         return machine.each(owner, lambda cls: machine.call_static(cls, call, relative=relative))
 
-    return _perform(frame, node, name.lower(), field(node, "arguments"), target)
+    return _perform(_call_at(frame, node, name, naming), field(node, "arguments"), target)
 
 
 def creation(frame: Frame, node: Node) -> Value:
@@ -102,7 +109,7 @@ def creation(frame: Frame, node: Node) -> Value:
     if is_anonymous:
         cls = Class(subject, frame.file, frame.namespace)
         machine.unrun += [method for method in cls.methods.values() if frame.is_marked(method.start, method.end)]
-        return _perform(frame, node, "__construct", listed, lambda call: machine.instantiate(cls, call))
+        return _perform(_call_at(frame, node, "__construct"), listed, partial(machine.instantiate, cls))
     owner = objects.class_name(frame, subject)
 
     def create(call: Call, cls: Value) -> Value:
@@ -111,7 +118,7 @@ def creation(frame: Frame, node: Node) -> Value:
         call.unknown()
         return unknown_from([cls], "the class is chosen at run time", call.span)
 
-    return _perform(frame, node, "__construct", listed, lambda call: machine.each(owner, lambda cls: create(call, cls)))
+    return _perform(_call_at(frame, node, "__construct"), listed, lambda c: machine.each(owner, partial(create, c)))
 
 
 def closure(frame: Frame, node: Node) -> Value:

@@ -138,9 +138,10 @@ class _Postponed(Lazy):
         machine.path, machine.exits = self.path, self.exits
         frame = self.frame.with_variables(self.variables.copy(), self.pass_number, self.node.start_byte)
         frame.this = self.this
-        value = self.work(frame, self.node)
-        machine.path, machine.exits = saved
-        return value
+        try:
+            return self.work(frame, self.node)
+        finally:
+            machine.path, machine.exits = saved
 
 
 def defer(frame: Frame, node: Node) -> Slot:

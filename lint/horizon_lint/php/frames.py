@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from horizon_lint.php.declarations import Class
 from horizon_lint.php.files import PhpFile
-from horizon_lint.php.names import Namespace
+from horizon_lint.php.names import Namespace, short_name
 from horizon_lint.php.paths import Outcome
 from horizon_lint.php.values import ABSENT, NULL, Object, Path, Slot, Unknown, Value
 from horizon_lint.sources.text import Span
@@ -126,23 +126,45 @@ class Frame:
 
 
 class Call:
-    """`name` is in lower case. `receiver` is the object called, or `class_name` the class."""
+    """`name` is `spelling` in lower case. `receiver` is the object called, or `class_name` the class."""
 
-    __slots__ = ("arguments", "class_name", "frame", "is_relative", "machine", "name", "named", "receiver", "span")
+    __slots__ = (
+        "arguments",
+        "class_name",
+        "frame",
+        "is_relative",
+        "is_static",
+        "is_written_out",
+        "machine",
+        "name",
+        "named",
+        "receiver",
+        "span",
+        "spelling",
+    )
 
     def __init__(
-        self, frame: Frame, span: Span, name: str, arguments: list[Slot], named: dict[str, Slot] | None = None
+        self, frame: Frame, span: Span, spelling: str, arguments: list[Slot], named: dict[str, Slot] | None = None
     ) -> None:
         self.frame = frame
         self.machine = frame.machine
         self.span = span
-        self.name = name
+        self.spelling = spelling
+        self.name = spelling.lower()
         self.arguments = arguments
         self.named = named or {}
         self.receiver: Value = NULL
         self.class_name = ""
+        self.is_static = False
         self.is_relative = False
         """Whether it is made through `self::`, `static::` or `parent::`."""
+        self.is_written_out = False
+        """Whether the name stands in the source. A computed one may be a value from an env file."""
+
+    def __str__(self) -> str:
+        if not self.is_written_out:
+            return "a call by a computed name"
+        return f"{short_name(self.class_name)}::{self.spelling}()" if self.class_name else f"{self.spelling}()"
 
     def argument(self, position: int, name: str = "", default: Value = ABSENT) -> Value:
         slot = self.arguments[position] if position < len(self.arguments) else self.named.get(name, default)
@@ -150,7 +172,10 @@ class Call:
 
     def forward(self, name: str, arguments: list[Slot], named: dict[str, Slot] | None = None) -> Call:
         """Another call, made from the same place."""
-        return Call(self.frame, self.span, name, arguments, named)
+        call = Call(self.frame, self.span, name, arguments, named)
+        if call.name == self.name:
+            call.spelling, call.is_written_out = self.spelling, self.is_written_out
+        return call
 
     def invoke(self, callback: Value, *arguments: Slot) -> Value:
         return self.machine.invoke(callback, self.forward("__invoke", list(arguments)))

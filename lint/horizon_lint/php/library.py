@@ -11,7 +11,8 @@ ANY = "*"
 class Library:
     """Functions by name, and methods by class and name. `ANY` stands for every class, or every method.
 
-    Reading `$object[key]` calls `offsetget`, and `new` calls `__construct`. All names are in lower case.
+    Reading `$object[key]` calls `offsetget`, reading a property calls `$name`, and `new` calls `__construct`.
+    A class with `__callstatic` gets every call there. All names are in lower case.
     """
 
     def __init__(self) -> None:
@@ -42,7 +43,7 @@ class Library:
 
     def find(self, ancestors: Iterable[str], name: str) -> Native | None:
         tables = [self.methods[cls] for cls in (*ancestors, ANY) if cls in self.methods]
-        for wanted in (name,) if name == "__construct" else (name, ANY):
+        for wanted in (name,) if name.startswith(("__construct", "$")) else ("__callstatic", name, ANY):
             for table in tables:
                 if wanted in table:
                     return table[wanted]

@@ -19,7 +19,6 @@ from horizon_lint.php.frames import Call, Frame
 from horizon_lint.php.index import Index
 from horizon_lint.php.invocation import MAX_CALL_DEPTH, run_body, run_function
 from horizon_lint.php.library import Library
-from horizon_lint.php.names import short_name
 from horizon_lint.php.paths import OutOfStepsError, Paths
 from horizon_lint.php.values import (
     NEVER,
@@ -36,11 +35,12 @@ from horizon_lint.php.values import (
     Value,
     force,
     is_null,
+    list_of,
     peek,
     taint_of,
     text_of,
 )
-from horizon_lint.sources.text import SourceFile, Span, decode, encode
+from horizon_lint.sources.text import SourceFile, Span, encode
 
 BASE_STEPS = 200_000
 STEPS_PER_BYTE = 4
@@ -217,18 +217,36 @@ class Machine(Paths):
             if (method := self.index.method(cls, call.name)) and not cls.abstract and not receiver.taint:
                 return self.run(method, call, self.new_object(cls, receiver.span, opaque=True))
         elif isinstance(receiver, Object) and receiver.cls:
-            if receiver.opaque and receiver.cls.abstract and not any(map(is_live, call.arguments)):
+            method = self.index.method(receiver.cls, call.name)
+            is_wanted = (method and self._holds_a_mark(method)) or any(map(is_live, call.arguments))
+            if receiver.opaque and receiver.cls.abstract and not is_wanted:
                 result = self.call_unknown(call)
                 return Unknown(f"{call.name}() depends on the subclass", result.span, needs="subclass")
-            if method := self.index.method(receiver.cls, call.name):
+            if method:
                 return self.run(method, call, receiver)
+        if magic := self._magic(next(iter(self.ancestors(receiver)), ""), "__call", call):
+            return self._call_on(receiver, magic)
         native = self.library.find(self.ancestors(receiver), call.name)
         return native(call) if native else self.call_unknown(call)
+
+    def _holds_a_mark(self, function: Function) -> bool:
+        return Frame(self, function.file, function.namespace).is_marked(function.start, function.end)
+
+    def _magic(self, name: str, catch_all: str, call: Call) -> Call | None:
+        """The call that a class gets for a method which it lacks, unless an ancestor out of sight may have that."""
+        cls = self.index.find(name) if name and call.name != catch_all else None
+        if not cls or cls.abstract or not self.index.method(cls, catch_all) or self.index.method(cls, call.name):
+            return None
+        if not all(self.index.find(base) for c in self.index.lineage(cls) for base in (c.parent, *c.traits) if base):
+            return None
+        arguments = list_of(call.arguments, call.span)
+        arguments.slots.update(call.named.items())
+        return call.forward(catch_all, [Known(call.spelling), arguments])
 
     def call_static(self, owner: Value, call: Call, *, relative: bool = False) -> Value:
         """`relative` is for `self::`, `static::` and `parent::`, which keep `$this`."""
         name, frame = text_of(owner), call.frame
-        call.class_name, call.is_relative = name or "", relative
+        call.class_name, call.is_static, call.is_relative = name or "", True, relative
         call.receiver = (frame.this or NULL) if relative else NULL if name else owner
         self.give_up_skimming(self.holds_data(name or ""))
         if name and (cls := self.index.find(name)):
@@ -236,6 +254,8 @@ class Machine(Paths):
                 return self.run(method, call, frame.this if relative else None, frame.static if relative else cls)
             if cls.kind == "enum":
                 return enum_method(cls, call)
+            if magic := self._magic(name, "__callstatic", call):
+                return self.call_static(owner, magic, relative=relative)
         native = self.library.find(self.index.ancestors(name) if name else (), call.name)
         return native(call) if native else self.call_unknown(call)
 
@@ -247,11 +267,7 @@ class Machine(Paths):
             if isinstance(callback := peek(slot), Closure):
                 self.callback_escapes(callback)
         receiver = call.receiver
-        result = (
-            receiver.derived()
-            if isinstance(receiver, Unknown)
-            else Unknown(f"{_describe(call)} is not evaluated", call.span)
-        )
+        result = receiver.derived() if isinstance(receiver, Unknown) else Unknown(f"{call} is not evaluated", call.span)
         if self.eager:
             result.taint = next(filter(None, map(taint_of, (receiver, *operands))), None)
         return result
@@ -359,13 +375,3 @@ class Machine(Paths):
         """Run a function as its unseen callers would, on an object of its own class or of `cls`."""
         cls = cls or function.owner
         return self.run(function, None, self.new_object(cls, cls.span, opaque=True) if cls else None)
-
-
-def _describe(call: Call) -> str:
-    """The callee as it is spelt in the source."""
-    text = decode(call.span.file.data[call.span.start : min(call.span.end, call.span.start + 200)])
-    position = text.lower().find(call.name + "(")
-    if position < 0 and call.name not in call.span.text.lower():
-        return "a call by a computed name"  # which may be a value from an env file
-    name = text[position : position + len(call.name)] if position >= 0 else call.name
-    return f"{short_name(call.class_name)}::{name}()" if call.class_name else f"{name}()"

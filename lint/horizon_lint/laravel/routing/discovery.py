@@ -142,7 +142,7 @@ class _Survey:
             for _, arm in tracer.arms(result)
             for item in (as_array(arm).values() if isinstance(arm, Array) else [arm])
         ]
-        trace.returns_pending |= any(isinstance(v, Object) and v.name in spellings.PENDING for v in returned)
+        trace.returns_pending |= any(map(spellings.is_pending, returned))
         tracer.run_leftovers()
         tracer.finish()
         if isinstance(entry, Function) and entry.name.lower() == "tomail":
@@ -194,12 +194,12 @@ class _Survey:
         unfollowed = {name for trace in self.traces.values() for name in trace.unfollowed}
         sends = []
         for entry, trace in self.traces.items():
-            vague = {send.route.site for send in trace.sends if send.needs or trace.returns_pending}
+            vague = {(send.route.site, send.route.cls) for send in trace.sends if send.needs or trace.returns_pending}
             if not isinstance(entry, Function) or not followers.get(entry, set()) - {entry}:
                 vague.clear()
             elif entry.name.lower() in unfollowed and entry.name.lower() not in _CALLED_BY_THE_FRAMEWORK:
                 sends += [send for send in trace.sends if send.needs == "caller" and send.route.queue.unknown]
-            sends += [send for send in trace.sends if send.route.site not in vague]
+            sends += [send for send in trace.sends if (send.route.site, send.route.cls) not in vague]
         return sends
 
     def _with_unsent(self, sends: list[Send], traces: list[Trace]) -> Discovery:

@@ -38,7 +38,6 @@ from horizon_lint.php.values import (
 )
 
 PENDING_DISPATCH = r"illuminate\foundation\bus\pendingdispatch"
-PENDING = (PENDING_DISPATCH, PENDING_CHAIN, PENDING_BATCH)
 library = Library()
 
 # Methods that set properties of whatever they are called on.
@@ -97,6 +96,11 @@ def pending(call: Call, work: Value, via: Via = "dispatch") -> Value:
     return tracer.each(work, hold)
 
 
+def is_pending(value: Value) -> bool:
+    """Whether it holds work whose queue can still be chosen."""
+    return isinstance(value, Object) and (value.name == PENDING_DISPATCH or "#jobs" in value.properties)
+
+
 @library.method(PENDING_DISPATCH, " ".join([ANY, *_SETTERS, *_SWITCHES, _HARMLESS, "afterResponse"]))
 def _on_pending(call: Call) -> Value:
     holder = call.receiver
@@ -123,7 +127,7 @@ def in_process(call: Call) -> Value:
 @library.method(ANY, f"dispatch dispatchIf dispatchUnless {_IN_PROCESS} withChain makeJob makeUniqueJob broadcast")
 def _dispatch_method(call: Call) -> Value:
     tracer = tracer_of(call)
-    if isinstance(call.receiver, Unknown) and call.span.text.partition("::")[0].strip()[:1] == "$" and _is_static(call):
+    if isinstance(call.receiver, Unknown) and call.is_static:
         queues = call.name in ("dispatch", "dispatchif", "dispatchunless")
         return pending(call, call.receiver) if queues else call.unknown()
     is_from_a_package = "\\" in call.class_name and not call.class_name.lower().startswith("illuminate\\")
@@ -141,11 +145,6 @@ def _dispatch_method(call: Call) -> Value:
         elif isinstance(value, Object) and value.cls in tracer.work and not _is_event_dispatcher(call):
             _on_bus(call, value)
     return call.unknown()
-
-
-def _is_static(call: Call) -> bool:
-    text = call.span.text.lower()
-    return text[: text.find(call.name)].rstrip().endswith("::")
 
 
 def _is_event_dispatcher(call: Call) -> bool:

@@ -182,9 +182,11 @@ class Tracer(Runtime):
         saved = self.path, self.exits, self.transaction, self.waiting, self.handling
         self.transaction, self.waiting, self.handling = None, [], [*self.handling, job.cls]
         self.trace.followed.add(method)
-        self.run(method, None, job)
-        self.finish()
-        self.path, self.exits, self.transaction, self.waiting, self.handling = saved
+        try:
+            self.run(method, None, job)
+            self.finish()
+        finally:
+            self.path, self.exits, self.transaction, self.waiting, self.handling = saved
 
     def members(self, listed: Slot) -> Iterator[Value]:
         """Each piece of work that a list may hold, with an unknown for any that are out of sight."""

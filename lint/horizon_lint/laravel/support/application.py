@@ -94,7 +94,7 @@ def _own_container(call: Call) -> Value:
     return runtime_of(call).resolve(Known("app"), call)
 
 
-@library.method(FACADE, ANY)
+@library.method(FACADE, "__callStatic")
 def _through_facade(call: Call) -> Value:
     cls = call.machine.index.find(call.class_name)
     if cls is None or not call.machine.index.method(cls, "getfacadeaccessor"):

@@ -261,7 +261,20 @@ def _push(call: Call) -> Value:
     return Unknown("it is computed at run time", call.span)
 
 
-@library.function("array_shift array_pop array_splice array_walk sort rsort usort asort ksort uasort shuffle")
+@library.function("array_shift array_pop")
+def _take(call: Call) -> Value:
+    array = call.argument(0)
+    if not (
+        isinstance(array, Array) and array.exact and array.slots and list(array.slots) == list(range(len(array.slots)))
+    ):
+        return _rearrange(call)
+    items = list(array.slots.values())
+    taken = items.pop(0 if call.name == "array_shift" else -1)
+    call.arguments[0] = array.listing(items)
+    return force(taken)
+
+
+@library.function("array_splice array_walk sort rsort usort asort ksort uasort shuffle")
 def _rearrange(call: Call) -> Value:
     def blur(value: Value) -> Value:
         array = as_array(value)
