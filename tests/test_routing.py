@@ -250,7 +250,7 @@ ROUTES = {
     "known jobs beside those that a caller gives": (
         run("(new S)->all($request->jobs());", """class S { function all($more) { Bus::batch([...$this->own(), ...$more])->onQueue('x')->dispatch(); }
             function own() { return [new A]; } }"""),
-        {"A x"}),
+        {"A x", "? x"}),
 }
 # fmt: on
 
