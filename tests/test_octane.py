@@ -129,6 +129,14 @@ def test_a_costly_helper_does_not_end_the_boot(tmp_path):
     assert findings(folder, rule="unreadable-source") == []
 
 
+def test_a_long_loop_in_a_factory_does_not_hide_what_it_keeps(tmp_path):
+    loops = "foreach (range(1, 900) as $a) foreach (range(1, 900) as $b) $n = $a + $b;"
+    folder = write_app(
+        tmp_path, app(f"$this->app->singleton('a', function () {{ {loops} return new Holds(request()); }});")
+    )
+    assert [f["rule"] for f in findings(folder)] == ["singleton-captures-request"]
+
+
 @pytest.mark.parametrize(("listens", "count"), [("S::flush();", 0), ("", 1)])
 def test_a_static_that_a_trait_resets(listens, count, tmp_path):
     files = app(

@@ -68,6 +68,20 @@ STARTS_A_WORKER = {
     "merged anchor": {"compose.yaml": f"x-php: &php\n  command: {WORK}\nservices:\n  mail:\n    <<: *php\n"},
     "platform's list": {"render.yaml": f"services:\n  - name: mail\n    startCommand: {WORK}\n"},
     "Helm values": chart("values.yaml", f"worker:\n  command: {WORK}\n"),
+    "Ofelia": {"docker/ofelia.ini": f'[job-exec "mail"]\nschedule = @every 1m\ncommand = {ONCE}\n'},
+    "Ansible template": program(f"command={WORK}\nuser={{{{ user }}}}", "deploy/mail.conf.j2"),
+    "PM2": {
+        "ecosystem.config.js": "// 'queue:work'\napps = [{script: 'artisan', args: 'queue:work --queue=mail', 'a': 1}]"
+    },
+    "PM2 in YAML": {"pm2.yml": "apps:\n  - name: mail\n    script: artisan\n    args: queue:work --queue=mail\n"},
+    "ECS": {
+        "aws/task-definition.json": '{"command": ["php", "artisan",\r\n "queue:work",\r\n "--queue", "mail"], "a": "b"}'
+    },
+    "Terraform": {"infra/ecs.tf": f'# "{WORK},old"\ncommand = ["sh", "-c", "{WORK}"]\n'},
+    "Railway": {"railway.toml": f'[deploy]\nstartCommand = "{WORK}"\n'},
+    "Nixpacks": {"nixpacks.toml": f"\"mail.conf\" = '''\n[program:mail]\ncommand=bash -c 'exec {WORK}'\n'''\n"},
+    "containers that repeat the fallback": script("php artisan queue:work --queue=${Q:-mail}")
+    | {"compose.yaml": 'environment:\n  Q: "${Q:-mail}"'},
     "usr/local": script(WORK, "rootfs/usr/local/bin/start.sh"),
 }
 MAY_READ_ANY_QUEUE = {
@@ -106,6 +120,7 @@ STARTS_NOTHING = {
     "no replicas": service("deploy: {replicas: 0}"),
     "someone else's image": service("image: other/helpdesk:2"),
     "template for other applications": service("build: .", "templates/compose/helpdesk.yaml"),
+    "package.json": {"package.json": f'{{"scripts": {{"dev": "{WORK}"}}}}'},
     "Makefile": {"Makefile": f"queue:\n\t{WORK}\n"},
     "tests": script(WORK, "tests/start.sh"),
     "dependency": script(WORK, "vendor/acme/tool/start.sh"),
@@ -179,3 +194,22 @@ def test_with_several_applications_a_file_belongs_to_the_one_it_names(files, tmp
 def test_a_file_that_cannot_be_read_is_named_and_may_start_anything(name, text, tmp_path):
     write_app(tmp_path, {name: text} | job("Send", on_queue("mail")))
     assert [(finding["rule"], finding["path"]) for finding in findings(tmp_path)] == [("unreadable-source", name)]
+
+
+@pytest.mark.parametrize(
+    ("environment", "retry_after"),
+    [
+        ("environment:\n  QUEUE_RETRY: 600", 600),
+        ('environment:\r\n  - "QUEUE_RETRY=${QUEUE_RETRY:-600}" # long exports\r\n', 600),
+        ('env:\n  - name: QUEUE_RETRY\n    value: "600"', 600),
+        ("environment:\n  QUEUE_RETRY: ${QUEUE_RETRY}", 70),
+        ("environment:\n  # QUEUE_RETRY: 600", 70),
+    ],
+)
+def test_a_container_s_queue_settings_beat_the_example_file(environment, retry_after, tmp_path):
+    files = {
+        "config/queue.php": BASE["config/queue.php"].replace("90", "(int) env('QUEUE_RETRY')"),
+        ".env.example": "QUEUE_CONNECTION=redis\nQUEUE_RETRY=70",
+        "deploy.yaml": environment,
+    }
+    assert [worker["retry_after"] for worker in routes(write_app(tmp_path, files))["workers"]] == [retry_after]

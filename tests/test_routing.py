@@ -235,6 +235,10 @@ ROUTES = {
     "a class of the application's own with __call": (
         run("(new Cron)->job(new A, 'hourly');", "class Cron { function __call($name, $given) { dispatch($given[0])->onQueue($name); } }"),
         {"A job"}),
+    "an action whose base class is not abstract": (
+        run("C::dispatch()->onQueue('x');", "class Base { use \\Lorisleiva\\Actions\\Concerns\\AsAction; }")
+        | {"app/C.php": "<?php namespace App; class C extends Base {}"} | laravel("^12.0", "lorisleiva/laravel-actions"),
+        {"C x"}),
     "a facade of the application's own": (
         run("Cron::job(new A, 'hourly');", """class Planner { function job($job, $when) { dispatch($job)->onQueue('x'); } }
             class Cron extends \\Illuminate\\Support\\Facades\\Facade { static function getFacadeAccessor() { return Planner::class; } }"""),

@@ -47,7 +47,8 @@ class Application:
 
     def _config(self, app_env: str) -> Config:
         if app_env not in self._configs:
-            self._configs[app_env] = Config(self.project, self.project.variables(app_env))
+            containers = None if app_env in DEVELOPMENT else self._processes.container_layer
+            self._configs[app_env] = Config(self.project, self.project.variables(app_env, containers))
         return self._configs[app_env]
 
     @cached_property
@@ -104,7 +105,7 @@ class Application:
                 environment = self._environment(config, names, development, named)
                 environment.assumptions.append(
                     f'{variable} is taken to be "{assumed}", which the workers read: '
-                    "only .env.example or a fallback in the code says otherwise. "
+                    "only a placeholder, such as that in .env.example, says otherwise. "
                     f"To judge another connection, pass --set {variable}=NAME"
                 )
             found.append(environment)

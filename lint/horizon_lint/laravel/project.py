@@ -112,8 +112,8 @@ class Project:
             self._env_files[name] = env_layer(file, "example" if name == "example" else "setting") if file else None
         return self._env_files[name]
 
-    def variables(self, environment: str) -> Variables:
-        files = map(self.env_file, (environment, "example"))
+    def variables(self, environment: str, containers: Layer | None = None) -> Variables:
+        files = self.env_file(environment), containers, self.env_file("example")
         judged = Layer.of("the environment being judged", {"APP_ENV": environment})
         return Variables([judged, *self.given.layers, *filter(None, files)])
 

@@ -284,7 +284,11 @@ def _foreach(frame: Frame, node: Node) -> Outcome:
         targets.assign(frame, target, item)
 
     def over(array: Array) -> Outcome:
+        last_step, rest = machine.steps - machine.loop_steps, array.rest
         for key, slot in array.slots.items():
+            if machine.steps < last_step:
+                rest = frame.unknown(subject)
+                break
             outcomes = []
             for item in machine.split(slot) if array.sparse else [slot]:
                 if item is not ABSENT or not array.sparse:
@@ -294,8 +298,8 @@ def _foreach(frame: Frame, node: Node) -> Outcome:
                 return outcomes[0]
         # A list that looks empty is more likely filled out of sight than looped over in vain.
         is_wanted = not array.slots and frame.is_marked(node.start_byte, node.end_byte)
-        if rest := array.rest or (is_wanted and frame.unknown(subject)):
-            _any_pass(frame, node, body, lambda: enter(rest.derived(), rest.derived()))
+        if unseen := rest or (frame.unknown(subject) if is_wanted else None):
+            _any_pass(frame, node, body, partial(enter, unseen.derived(), unseen.derived()))
         return Outcome.NORMAL
 
     outcome = min([over(as_array(value)) for value in machine.split(listed)], default=Outcome.NORMAL)

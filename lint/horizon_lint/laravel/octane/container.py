@@ -64,6 +64,8 @@ class Resolution(NamedTuple):
 class Container(Runtime):
     """`lifetime` is set while whatever gets resolved is kept by the base container."""
 
+    loop_steps = HELPER_STEPS
+
     def __init__(self, config: Config, library: Library) -> None:
         super().__init__(config, library, eager=True)
         self.bindings: dict[str, Binding] = {}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from pathlib import PurePosixPath
 
 from horizon_lint.laravel.hierarchy import AS_JOB, BROADCAST_NOW, NOTIFICATION, SHOULD_BROADCAST, SHOULD_QUEUE
 from horizon_lint.laravel.project import Project
@@ -26,9 +25,10 @@ _STATIC_CALL = (
 _OTHER_CALLS = {
     rb"""patch(?<=dispatch)(?<![\w$:]dispatch)\b%b\((?!\s*['"])""" % GAP: b"",
     rb"queue(?:(?<=onqueue)|(?<=[>:\s/]queue)(?<!function queue)|able|on)\b%b\(" % GAP: b"queue",
-    rb"job(?<=[>:\s/]job)(?<!function job)\b%b\(" % GAP: b"job",
+    rb"job(?<=[>:\s/]job)(?<!function job)\b%b\(" % GAP: b"",
     rb"->\s*+(?:later|push(?:on)?(?=\(\s*new)|batch(?=\(\s*[\[$])|(?:appendto|prependto)?chain)%b\(" % GAP: b"",
 }
+_RELATIVE = (b"self", b"static", b"parent")
 _PASSED_ON = re.compile(rb"(?:(?:\bapp|resolve|make|makewith)\(|(?:this->|self::)\w+\([^();\[]*)$")
 _OWN_CALL = re.compile(rb"\$this\s*->(\w+)\(")
 _REGISTRATION = re.compile(rb"listen|subscribe|observe")
@@ -40,7 +40,7 @@ class Sites:
         self._project = project
         self._index = index = project.index
         self._search = index.search
-        for word in (b"broadcast", b"queue", b"job"):
+        for word in (b"broadcast", b"queue"):
             self._search.files_with(word)  # narrows the searches for longer words that hold it
         self._static_calls = [
             (match.start(), bool(match["own"]), *self._search.word_before(match.start()))
@@ -63,13 +63,14 @@ class Sites:
         if not self._project.composer.has("lorisleiva/laravel-actions"):
             return
         index, search = self._index, self._search
-        dispatched = {name for _, is_own, name, _ in self._static_calls if is_own}
-        for file in (*search.files_with(b"asaction"), *search.files_with(b"asjob")):
-            is_named = search.spellings(PurePosixPath(file.path).stem) & dispatched
-            for cls in index.load(file).classes if is_named or re.search(b"abstract|dispatch", file.data) else ():
-                if AS_JOB in index.ancestors(cls):
+        calls = [(at, name) for at, is_own, name, _ in self._static_calls if is_own]
+        dispatched = {name for _, name in calls}
+        own = {search.locate(at)[0] for at, name in calls if name in _RELATIVE}
+        for file in search.files:
+            if file in own or search.spellings(file.path.rpartition("/")[2][:-4]) & dispatched:
+                for cls in (cls for cls in index.load(file).classes if AS_JOB in index.ancestors(cls)):
                     yield cls
-                    yield from index.descendants(cls.name, extended=cls.kind == "class") if cls.abstract else ()
+                    yield from index.descendants(cls.name, extended=cls.kind == "class") if file in own else ()
 
     def _broadcast_notifications(self) -> Iterator[Class]:
         """The broadcast channel queues a job even for a notification that is not queued."""
@@ -88,7 +89,7 @@ class Sites:
         for at, is_own, name, before in self._static_calls:
             if is_own and name in names:
                 making.append(at)
-            elif not is_own or name in (b"self", b"static", b"parent", b"bus") or before[-1:] == b"$" or b"job" in name:
+            elif not is_own or name in (*_RELATIVE, b"bus") or before[-1:] == b"$" or b"job" in name:
                 others.append(at)
         others += [
             at

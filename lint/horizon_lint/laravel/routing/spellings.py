@@ -161,9 +161,9 @@ def _dispatch_class(call: Call) -> Value:
     cls = call.frame.static if call.is_relative else tracer.index.find(call.class_name)
     if cls and cls.abstract:
         return pending(call, Unknown("the job depends on the subclass", call.span, needs="subclass"))
-    if cls and cls not in tracer.work and not tracer.index.outside_parent(cls):
-        return call.unknown()
     ancestors = tracer.index.ancestors(cls or call.class_name)
+    if cls and cls not in tracer.work and AS_JOB not in ancestors and not tracer.index.outside_parent(cls):
+        return call.unknown()
     if call.name == "withchain":
         return pending_group(call, PENDING_CHAIN, call.argument(0), first=Known(cls.name if cls else call.class_name))
     if call.name in ("dispatchif", "dispatchunless"):

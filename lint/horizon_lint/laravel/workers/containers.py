@@ -21,8 +21,8 @@ from horizon_lint.laravel.workers.yaml_nodes import (
 )
 from horizon_lint.sources.text import SourceFile
 
-_GROUP_KEYS = ("services", "servers", "workers", "containers")
-_COMMAND_KEYS = ("entrypoint", "command", "args", "cmd", "startCommand", "dockerCommand", "run_command")
+_GROUP_KEYS = ("services", "servers", "workers", "containers", "apps")
+_COMMAND_KEYS = ("entrypoint", "script", "command", "args", "cmd", "startCommand", "dockerCommand", "run_command")
 _GENERIC_IMAGE_WORDS = frozenset("app api backend web worker queue horizon laravel php frankenphp server".split())
 
 
@@ -81,7 +81,7 @@ def _services(root: Node, path: str) -> Iterator[Service]:
             if key == "containers":
                 yield Service(name, "kubernetes", options, not is_one_off)
             else:
-                has_policy = key == "workers" or "restart_policy" in entries(options.get("deploy"))
+                has_policy = key in ("workers", "apps") or "restart_policy" in entries(options.get("deploy"))
                 yield Service(
                     name, "compose", options, has_policy or scalar(options.get("restart")) not in (None, "no")
                 )

@@ -2,24 +2,31 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from horizon_lint.laravel.workers.shell import (
+    MENTION,
     SUPERVISED_LINE,
+    WORK_COMMAND,
     artisan_commands,
     line_commands,
     lines_of,
     logical_lines,
     script_commands,
 )
-from horizon_lint.laravel.workers.variables import Lookup, assignments, expand, with_values
+from horizon_lint.laravel.workers.variables import MAX_LINE_LENGTH, Lookup, assignments, expand, with_values
 from horizon_lint.sources.text import SourceFile, encode
 from horizon_lint.sources.tree import UnreadableError
 
 DEVELOPMENT_NAME = re.compile(r"(?<![a-z])(?:dev|local|test|debug)")
 """Of a build stage or a Compose profile."""
 _PAIR = re.compile(r"""\b(\w++)=("[^"]*+"|'[^']*+'|(?:[^\s",]|,(?!\s*+(?:\w++=|$)))*+)""")
+_PROGRAM = re.compile(r"(?:program:|job-[a-z-]++)(.*)", re.IGNORECASE)
+_QUOTED_OR_COMMENT = re.compile(
+    r"""(["'`])((?:(?!\1)[^\\\n]|\\.)*+)\1(\s*+,\s*+(?=["']))?|(?:\#|//).*|/\*(?s:.*?)(?:\*/|\Z)"""
+)
 _ENDLESS_LOOP = re.compile(r"^[ \t(]*+while[\s\[]++(?:true|:|1|sleep)", re.MULTILINE)
 
 
@@ -51,7 +58,8 @@ def _line_of_key(file: SourceFile, key: str, header: str) -> int:
 
 
 def supervisord(file: SourceFile, context: Context) -> Iterator[Start]:
-    if "[program:" not in file.text.lower():  # a web server's file, say
+    """Also Ofelia's jobs, which have the same form."""
+    if not re.search(r"(?i)\[(?:program:|job-)", file.text):  # a web server's file, say
         return
     import configparser
 
@@ -68,8 +76,7 @@ def supervisord(file: SourceFile, context: Context) -> Iterator[Start]:
     except configparser.Error:
         raise UnreadableError("it is not a valid INI file") from None
     for title in map(str, parser.sections()):
-        kind, _, name = title.partition(":")
-        if kind.lower() != "program":
+        if not (program := _PROGRAM.fullmatch(title)):
             continue
         options = {key: value or "" for key, value in parser[title].items()}
         if options.get("autostart", "").lower() in ("false", "no", "off", "0") or options.get("numprocs") == "0":
@@ -78,7 +85,9 @@ def supervisord(file: SourceFile, context: Context) -> Iterator[Start]:
         lookup = with_values(_PAIR.findall(options.get("environment", "")), context.lookup)
         for words in line_commands(line, lookup):
             number = _line_of_key(file, "command", f"[{title}]")
-            yield Start(words, name.strip(), "supervisord", number, hint=f"{line} {options.get('directory', '')}")
+            yield Start(
+                words, program[1].strip(' "'), "supervisord", number, hint=f"{line} {options.get('directory', '')}"
+            )
 
 
 def systemd(file: SourceFile, context: Context) -> Iterator[Start]:
@@ -109,6 +118,29 @@ def fly(file: SourceFile, context: Context) -> Iterator[Start]:
     for name, line in processes.items() if isinstance(processes, dict) else ():
         for words in line_commands(line, context.lookup) if isinstance(line, str) else ():
             yield Start(words, name, "fly", _line_of_key(file, name, "[processes]"))
+
+
+def quoted_commands(file: SourceFile, context: Context) -> Iterator[Start]:
+    """JavaScript, JSON, TOML and HCL, where a command is one string or a list of its words."""
+    lines = lines_of(file.text)
+    for number, line in enumerate(lines, 1):
+        # A long string may hold a whole supervisord file, whose values have no quotes.
+        if SUPERVISED_LINE.match(line) and not line.partition("=")[2].lstrip().startswith(('"', "'", "[")):
+            yield from (Start(words, "", "other", number) for words in line_commands(line, context.lookup))
+            lines[number - 1] = ""
+    text = "\n".join(lines)
+    strings = _QUOTED_OR_COMMENT.finditer(text)
+    number, counted = 1, 0
+    for string in strings:
+        if not MENTION.search(line := string[2] or ""):
+            continue
+        number, counted = number + text.count("\n", counted, string.start()), string.start()
+        if WORK_COMMAND.fullmatch(line):
+            while string[3] and (following := next(strings, None)):
+                string, line = following, f"{line} {shlex.quote(following[2] or '')}"[:MAX_LINE_LENGTH]
+        # PM2 names artisan under a key of its own.
+        for words in line_commands(f"artisan {line}" if WORK_COMMAND.match(line) else line, context.lookup):
+            yield Start(words, "", "other", number)
 
 
 def dockerfile(file: SourceFile, context: Context) -> Iterator[Start]:

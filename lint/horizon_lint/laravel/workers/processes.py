@@ -8,12 +8,13 @@ from functools import cache, cached_property
 from itertools import islice
 
 from horizon_lint.errors import blaming
+from horizon_lint.laravel.dotenv import Layer
 from horizon_lint.laravel.project import Project
 from horizon_lint.laravel.workers import formats
 from horizon_lint.laravel.workers.commands import Command
 from horizon_lint.laravel.workers.formats import Context, Start
 from horizon_lint.laravel.workers.shell import WORK_COMMAND
-from horizon_lint.laravel.workers.variables import UNSET
+from horizon_lint.laravel.workers.variables import UNSET, container_values
 from horizon_lint.sources.layout import application_roots, is_foreign
 from horizon_lint.sources.text import SourceFile, encode
 from horizon_lint.sources.tree import UnreadableError
@@ -35,11 +36,14 @@ READERS: list[tuple[str, Reader]] = [
     (r"procfile(?:\..*)?", formats.procfile),
     (r"fly(?:\..*)?\.toml", formats.fly),
     (r".*\.ya?ml", _containers),
+    (r"(?:.*\.)?(?:ecosystem|pm2|railway|nixpacks|railpack)\b.*\.(?:[cm]?js|json|toml)", formats.quoted_commands),
+    (r".*task[-_]?def.*\.json|.*\.(?:tf|hcl|nomad)", formats.quoted_commands),
     (r"(?:.*\.)?(?:docker|container)file(?:[.-].*)?", formats.dockerfile),
     (r".*\.(?:sh|bash|cron)|run|[\w-]*(?:entrypoint|start|worker|queue|horizon|cron)[\w-]*", formats.script),
 ]
 _FILE_NAME = re.compile("|".join(f"({pattern})" for pattern, _ in READERS))
-_OTHER_ENDINGS = (".php", ".js", ".ts", ".tsx", ".vue", ".json", ".md", ".css", ".png", ".svg", ".jpg", ".html")
+_OTHER_ENDINGS = (".php", ".ts", ".tsx", ".vue", ".md", ".css", ".png", ".svg", ".jpg", ".html")
+_TEMPLATE_ENDINGS = (".conf.j2", ".conf.template", ".conf.tpl", ".ini.j2", ".service.j2")
 _YAML_ENDINGS = (".yml", ".yaml")
 _NOT_PRODUCTION = re.compile(
     r"(?<![a-z])(?:dev|development|devcontainer|ddev|lando|local|sail|override|debug|tests?|testing|e2e|ci|circleci"
@@ -49,7 +53,8 @@ _PIPELINES = (".github/workflows/", ".gitlab-ci", "Makefile")
 
 
 def _reader_of(path: str) -> Reader | None:
-    match = _FILE_NAME.fullmatch(posixpath.basename(path).lower())
+    name = path.rpartition("/")[2].lower()
+    match = _FILE_NAME.fullmatch(name.rpartition(".")[0] if name.endswith(_TEMPLATE_ENDINGS) else name)
     return READERS[match.lastindex - 1][1] if match and match.lastindex else None
 
 
@@ -130,18 +135,27 @@ class Processes:
 
     def _lookup(self, name: str, fallback: str | None) -> str:
         layer = self._variables.layer_of(name)
-        if not (layer and layer.kind == "setting") and self._is_set_for_containers(encode(name)):
-            return UNSET
+        if not (layer and layer.kind == "setting") and self._container_values.get(name, {fallback}) != {fallback}:
+            return UNSET  # each container may have another value
         if value := self._variables.get(name):
             # Other characters could turn one word into several.
             return value if re.fullmatch(r"[\w,.:{}-]+", value) else UNSET
         return UNSET if fallback is None else fallback
 
-    def _is_set_for_containers(self, name: bytes) -> bool:
-        """Whether a YAML file sets a variable, and so may give it another value in each container."""
-        setting = rb"(?m)\b%b(?:[ \t]*+=|:\s|[ \t\r]*+$)" % re.escape(name)
-        holders = (file for file in self._files if file.path.endswith(_YAML_ENDINGS) and name in file.data)
-        return any(re.search(setting, file.data) for file in holders)
+    @cached_property
+    def _container_values(self) -> dict[str, set[str]]:
+        return container_values(file.text for file in self._files if file.path.endswith(_YAML_ENDINGS))
+
+    @cached_property
+    def container_layer(self) -> Layer:
+        """The queue settings that every container which sets them agrees on. They beat any .env in the image."""
+        files = [file for file in self._files if file.path.endswith(_YAML_ENDINGS) and b"QUEUE" in file.data]
+        agreed = {
+            name: [*values]
+            for name, values in container_values(file.text for file in files).items()
+            if "QUEUE" in name and len(values) == 1 and UNSET not in values
+        }
+        return Layer("example", "the containers' environment", agreed)
 
     def _builds(self, image: str) -> bool:
         pipelines = (self._tree.file(path) for path in self._tree.paths if path.startswith(_PIPELINES))

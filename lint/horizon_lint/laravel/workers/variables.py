@@ -27,6 +27,12 @@ _VARIABLE = re.compile(
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*+(?:(?:export|local|readonly|ENV|ARG)[ \t]++)?(\w++)=("[^"\n]*+"|'[^'\n]*+'|\S*+)""", re.MULTILINE
 )
+# `NAME: value`, `- NAME=value`, a bare `- NAME`, and Kubernetes' `- name: NAME` with `value:` on the next line.
+_IN_YAML = re.compile(
+    r"""^[ \t-]*+(?:name:[ \t]++["']?(?P<listed>[A-Z]\w*+)["']?\s++(?:value:)?"""
+    r"""|["']?(?P<key>[A-Z]\w*+)["']?[=:]?)(?P<value>.*)""",
+    re.MULTILINE,
+)
 
 
 def unknown(_name: str, _fallback: str | None) -> str:
@@ -74,3 +80,14 @@ def with_values(assigned: Iterable[tuple[str, str]], outer: Lookup) -> Lookup:
         return _substitute(value, inside) or fallback or ""
 
     return lookup
+
+
+def container_values(documents: Iterable[str]) -> dict[str, set[str]]:
+    """What YAML files set each variable to. Matching lines spares most runs a YAML parser."""
+    found: dict[str, set[str]] = {}
+    for match in (match for text in documents for match in _IN_YAML.finditer(text)):
+        text = match["value"].partition(" #")[0].strip(" \t\r\"'")
+        value = expand(text, lambda _, fallback: fallback or UNSET) if "$" in text else text
+        is_plain = re.fullmatch(r"\w[\w,.:-]*(?<!:)", value)
+        found.setdefault(match["listed"] or match["key"], set()).add(value if is_plain else UNSET)
+    return found
