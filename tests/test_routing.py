@@ -239,6 +239,9 @@ ROUTES = {
         run("C::dispatch()->onQueue('x');", "class Base { use \\Lorisleiva\\Actions\\Concerns\\AsAction; }")
         | {"app/C.php": "<?php namespace App; class C extends Base {}"} | laravel("^12.0", "lorisleiva/laravel-actions"),
         {"C x"}),
+    "a workflow's activity": (
+        code("class Base extends \\Workflow\\Activity { public $queue = 'x'; }") | laravel("^12.0", "laravel-workflow/laravel-workflow"),
+        {"Base x"}),
     "a facade of the application's own": (
         run("Cron::job(new A, 'hourly');", """class Planner { function job($job, $when) { dispatch($job)->onQueue('x'); } }
             class Cron extends \\Illuminate\\Support\\Facades\\Facade { static function getFacadeAccessor() { return Planner::class; } }"""),
@@ -280,6 +283,18 @@ def test_work_behind_a_variable_that_a_deployment_may_set_is_a_warning(tmp_path)
     assert unread(write_app(tmp_path, switched("config('shop.exports')"))) == {("exports", "warning")}
     assert unread(tmp_path, "--set", "EXPORTS=true") == {("exports", "error")}
     assert unread(tmp_path, "--set", "EXPORTS=false") == set()
+
+
+def test_a_switch_made_of_two_variables_may_be_turned_on(tmp_path):
+    files = switched("config('shop.on') === true") | {
+        "config/shop.php": "<?php return ['on' => env('KEY', '') !== '' && env('ON')];"
+    }
+    assert unread(write_app(tmp_path, files)) == {("exports", "warning")}
+
+
+def test_a_job_that_is_unknown_for_two_reasons_is_one_route(tmp_path):
+    write_app(tmp_path, run("dispatch($request->a ? $request->b : app('c'));"))
+    assert [route["queue"] for route in routes(tmp_path)["routes"] if route["sent"]] == [None]
 
 
 @pytest.mark.parametrize("condition", ["config('shop.fixed')", "app()->isLocal()"])

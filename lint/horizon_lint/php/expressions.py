@@ -24,6 +24,7 @@ from horizon_lint.php.values import (
     Value,
     is_null,
     list_of,
+    sources_of,
     taint_of,
     text_of,
     unknown_from,
@@ -118,7 +119,9 @@ def _logical(frame: Frame, left: Node, right: Node, span: Span, *, deciding: boo
     first, decision = decide_node(frame, left, doubt=frame.doubts(right))
 
     def side(verdict: bool) -> Value:
-        return Known(deciding, span) if verdict == deciding else _as_boolean(frame, skim(frame, right), span)
+        if verdict == deciding:
+            return Known(deciding, span, sources_of([first]))
+        return _as_boolean(frame, skim(frame, right), span)
 
     result = choose(frame.machine, decision, side)
     # An undecided operand gives one undecided result, so that long conditions do not multiply paths.

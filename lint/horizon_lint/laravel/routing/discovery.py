@@ -228,7 +228,7 @@ class _Survey:
             for send in own:
                 route = send.route._replace(sent=self._is_sent_by_the_framework(cls, send))
                 sends.append(send._replace(route=route._replace(queue=Traced(unknown=doubt)) if doubt else route))
-        return Discovery(list(dict.fromkeys(sends)), list(dict.fromkeys(dormant)), gaps, list(self.sites.work))
+        return Discovery(_distinct(sends), _distinct(dormant), gaps, list(self.sites.work))
 
     def _doubt_about(self, cls: Class, may_be_batched: bool) -> str | None:
         if may_be_batched and BATCHABLE in self.tracer.index.ancestors(cls):
@@ -279,6 +279,16 @@ class _Survey:
             tracer.emit(work, "package", site, Lane())
         elif AS_JOB not in ancestors and not any(name.startswith("spatie\\eventsourcing") for name in ancestors):
             jobs.dispatch(tracer, work, site, "other")
+
+
+def _distinct(sends: list[Send]) -> list[Send]:
+    """A queue that is unknown for several reasons is still one route."""
+    found: dict[Hashable, Send] = {}
+    for send in sends:
+        route, queue = send.route, send.route.queue
+        key = route._replace(queue=Traced(unknown="?", parts=queue.parts)) if queue.unknown else route
+        found.setdefault((key, send.routable), send)
+    return list(found.values())
 
 
 def _order(entry: Entry | Class) -> tuple[str, int]:

@@ -94,6 +94,7 @@ _OWN_VALUES = Package(
     timeout=own("timeout"),
     constructed=True,
 )
+_WORKFLOW = _OWN_VALUES._replace(names="laravel-workflow/laravel-workflow", when=None, constructed=False)
 
 PACKAGES = (
     Package(
@@ -126,6 +127,8 @@ PACKAGES = (
     ),
     _OWN_VALUES._replace(names="laravel/nova", marker=r"Laravel\Nova\Actions\Action"),
     _OWN_VALUES._replace(names="laravel/nova", marker=r"Laravel\Nova\Actions\DestructiveAction"),
+    _WORKFLOW._replace(marker=r"Workflow\Activity"),
+    _WORKFLOW._replace(marker=r"Workflow\Workflow"),
     _FILAMENT._replace(marker=r"Filament\Actions\Exports\Exporter"),
     _FILAMENT._replace(marker=r"Filament\Actions\Imports\Importer"),
     Package(
