@@ -167,3 +167,50 @@ def test_a_comment_inside_a_channel_declaration(tmp_path):
     files["routes/channels.php"] += "Broadcast:: /* c */ channel /* c */ ('a', fn () => true);"
     assert findings(write_app(tmp_path, files), rule="unauthorized-channel") == []
     assert findings(write_app(tmp_path, event("new PrivateChannel('a')", "'b'")), rule="unauthorized-channel")
+
+
+UNIQUE = job("Once", implements=r"ShouldQueue, \Illuminate\Contracts\Queue\ShouldBeUnique") | job("Plain")
+
+
+@pytest.mark.parametrize(
+    ("statement", "count"),
+    [
+        (r"\Bus::chain([new Once, new Plain])->dispatch();", 1),
+        ("Once::withChain([new Plain])->dispatch();", 1),
+        (r"\Bus::chain([new Plain, new Once])->dispatch();", 0),
+        ("Plain::withChain([new Once])->dispatch();", 0),
+        ("Plain::dispatch()->chain([new Once]);", 0),
+        (r"\Bus::batch([[new Plain, new Once]])->dispatch();", 0),
+    ],
+)
+def test_only_the_first_job_of_a_chain_is_sent_without_its_lock(statement, count, tmp_path):
+    assert len(findings(write_app(tmp_path, UNIQUE | sends(statement)), rule="ineffective-unique")) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "count"), [("staging", "", 1), ("dusk", "", 0), ("preview", "QUEUE_CONNECTION=sync", 0)]
+)
+def test_an_env_file_for_browser_tests_or_without_a_queue_needs_no_block(name, more, count, tmp_path):
+    write_app(tmp_path, {f".env.{name}": f"APP_ENV={name}\n{more}"})
+    assert len(findings(tmp_path, rule="missing-environment")) == count
+
+
+def test_a_worker_for_another_connection_s_default_queue_overrules_a_placeholder(tmp_path):
+    workers = ("", "redis", "redis --queue=exports")
+    files = EXPORT | {
+        "composer.json": '{"require": {"laravel/framework": "^12.0"}}',
+        "config/horizon.php": None,
+        ".env.example": "QUEUE_CONNECTION=database",
+        "Procfile": "".join(f"w{n}: php artisan queue:work {words}\n" for n, words in enumerate(workers)),
+    }
+    assert findings(write_app(tmp_path, files)) == []
+
+
+@pytest.mark.parametrize(("other_retry_after", "count"), [(100, 1), (900, 0)])
+def test_a_timeout_on_an_unknown_queue_is_judged_against_every_worker(other_retry_after, count, tmp_path):
+    slow = f"'slow' => ['driver' => 'redis', 'queue' => 'slow', 'retry_after' => {other_retry_after}]"
+    files = job("Export", "public $timeout = 300;") | sends("Export::dispatch()->onQueue(request('q'));")
+    files |= queue("'queue' => 'default', 'retry_after' => 90", slow) | horizon(
+        f"{MAIN}, 's' => ['connection' => 'slow']"
+    )
+    assert len(findings(write_app(tmp_path, files), rule="timeout-exceeds-retry-after")) == count

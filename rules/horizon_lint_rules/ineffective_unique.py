@@ -9,7 +9,7 @@ _SENDERS_WITHOUT_A_LOCK = {
     "bus": "the bus itself",
     "push": "Queue::push or its kin",
     "batch": "a batch",
-    "chain": "a chain",
+    "chain": "the start of a chain",
 }
 
 

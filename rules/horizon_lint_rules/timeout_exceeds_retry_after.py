@@ -27,6 +27,11 @@ def _faults(environment: Environment) -> Iterator[tuple[Traced[Number], Worker, 
     for route in (*environment.routes, *environment.dormant_routes):
         if worker := outlasted_taker(route):
             yield route.timeout, worker, route
+        elif route.queue.unknown and route.connection.value and not environment.workers_unknown:
+            # Whichever queue it turns out to be, the worker is one of these.
+            possible = environment.workers_on(route.connection.value)
+            if possible and all(other.honours_job_timeout and outlasts(route.timeout, other) for other in possible):
+                yield route.timeout, max(possible, key=lambda other: other.retry_after.value or 0), route
 
 
 def check(environment: Environment) -> Iterator[Finding]:
@@ -58,7 +63,11 @@ def check(environment: Environment) -> Iterator[Finding]:
             ),
             labels(
                 at(limit, f"{setting} is {limit.value}", worker.connection.span or worker.span),
-                Label(worker.span, f'"{worker.name}" takes it' if route else "", own=not route),
+                Label(
+                    worker.span,
+                    f'"{worker.name}" {"takes" if route.takers else "may take"} it' if route else "",
+                    own=not route,
+                ),
             ),
             cause=(connection, limit.value) if route else None,
             fix=_raise_retry_after(limit, longest[limit.span]),

@@ -21,6 +21,9 @@ type Naming = dict[str, tuple[str, Span | None]]
 
 # A block of such a name is another deployment, and not a second Horizon beside production's.
 _OWN_DEPLOYMENT = re.compile(r"stag|uat|qa|demo|preprod|sandbox|preview|beta")
+_TOOLING = re.compile(
+    r"dusk|e2e|cypress|playwright|behat|phpunit|pest|travis|circle|github|gitlab|pipeline|sail|ddev|lando"
+)
 
 
 class Application:
@@ -82,7 +85,9 @@ class Application:
         named: Naming = {}
         for name in self.project.env_names:
             layer = self.project.env_file(name) if name not in (*DEVELOPMENT, "example") else None
-            if layer and Variables([layer]).get("APP_ENV") == name:
+            own = Variables([layer] if layer else [])
+            needs_no_workers = _TOOLING.search(name) or own.get("QUEUE_CONNECTION") in IN_PROCESS_DRIVERS
+            if layer and own.get("APP_ENV") == name and not needs_no_workers:
                 named[name] = layer.label, None
         if horizon.chosen_block.value and not _is_example(horizon.chosen_block):
             # Horizon goes by this setting, whatever the environment is called.
@@ -205,7 +210,14 @@ def _assumed_connection(environment: Environment) -> str | None:
         return None
     drivers = {other.driver if (other := connections.by_name.get(name or "")) else known.driver for name in named}
     all_elsewhere = len(named) == len(workers) and known.driver not in drivers
-    if known.driver not in IN_PROCESS_DRIVERS and not all_elsewhere:
+    # A worker for another connection's default queue shows that ordinary work goes there.
+    has_main_elsewhere = any(
+        (other := connections.get(worker.connection))
+        and other.driver != known.driver
+        and other.queue.value == "default" in worker.queue_names
+        for worker in workers
+    )
+    if known.driver not in IN_PROCESS_DRIVERS and not all_elsewhere and not has_main_elsewhere:
         return None
     # Nobody deploys a connection that has no worker. If none names its own, the one hardest to fault stands in.
     real = filter(None, (connections.by_name.get(name or "") for name in named or ("redis", "database")))

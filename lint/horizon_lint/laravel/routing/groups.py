@@ -75,7 +75,7 @@ def _dispatch_group(call: Call) -> Value:
             else tracer.instantiate(cls or first, call)
         )
         jobs.dispatch(tracer, job, site, "chain", lane)
-    jobs.chain(tracer, listed, site, lane)
+    jobs.chain(tracer, listed, site, lane, from_its_start=not first)
     return call.unknown()
 
 

@@ -137,9 +137,14 @@ def _is_list(value: Value) -> bool:
     return isinstance(value, Array) or is_collection(value)
 
 
-def chain(tracer: Tracer, links: Slot, site: Span, lane: Lane) -> None:
-    for link in tracer.members(links):
-        dispatch(tracer, link, site, "chain", lane)
+def chain(tracer: Tracer, links: Slot, site: Span, lane: Lane, *, from_its_start: bool = False) -> None:
+    """The bus sends a chain's first job, and each job sends the next with dispatch()."""
+    for listed in tracer.split(links):
+        items = as_array(listed)
+        first = next(iter(items.slots.values()), None) if from_its_start and not items.sparse else None
+        heads = [arm for _, arm in tracer.arms(first)] if first else []
+        for link in tracer.members(listed):
+            dispatch(tracer, link, site, "chain" if link in heads else "dispatch", lane)
 
 
 def batch(tracer: Tracer, jobs: Slot, site: Span, lane: Lane) -> None:
