@@ -122,6 +122,7 @@ STARTS_NOTHING = {
     "template for other applications": service("build: .", "templates/compose/helpdesk.yaml"),
     "package.json": {"package.json": f'{{"scripts": {{"dev": "{WORK}"}}}}'},
     "Makefile": {"Makefile": f"queue:\n\t{WORK}\n"},
+    "smoke test": script(WORK, "scripts/worker-smoke.sh"),
     "tests": script(WORK, "tests/start.sh"),
     "dependency": script(WORK, "vendor/acme/tool/start.sh"),
 }

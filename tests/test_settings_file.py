@@ -82,3 +82,13 @@ def test_env_replaces_the_environments_of_the_file(tmp_path):
 def test_the_published_schemas_are_schemas(name):
     schema = json.loads((files("horizon_lint.engine") / f"{name}.schema.json").read_bytes())
     assert Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(schema)
+
+
+def test_a_settings_file_that_git_ignores_is_named(tmp_path):
+    write_app(tmp_path, {"horizon-lint.toml": "not TOML", ".gitignore": "*.toml"})
+    result = cli("check", tmp_path)
+    assert (result.code, "git ignores horizon-lint.toml" in result.err) == (0, True)
+
+
+def test_setting_app_env_points_to_the_flag(tmp_path):
+    assert "--env" in cli("check", write_app(tmp_path, {}), "--set", "APP_ENV=staging").err

@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 from codecs import BOM_UTF8
+from pathlib import PureWindowsPath
 
 import pytest
 
 from harness import BASE, cli, commit, findings, git, job, on_queue, routes, write_app, write_files
+from horizon_lint.sources.layout import prefix_of
 
 SEND = "app/Jobs/Send.php"
 # Each file changes the answer, so none can be passed over unnoticed.
@@ -140,3 +142,9 @@ def test_an_ignored_file_that_is_tracked_all_the_same_is_read(tmp_path):
     commit(write_files(tmp_path, APPLICATION | {".gitignore": "Send.php\n"}))
     git(tmp_path, "add", "--force", SEND)
     assert answer(tmp_path) == EXPECTED
+
+
+def test_a_windows_folder_becomes_a_prefix_with_forward_slashes():
+    root = PureWindowsPath(r"C:\Users\Dev Team\shop")
+    assert prefix_of(PureWindowsPath(r"c:\users\dev team\shop\apps\api"), root) == "apps/api/"
+    assert prefix_of(PureWindowsPath("C:/Users/Dev Team/shop/"), root) == ""

@@ -15,10 +15,6 @@ def captures(environment: Environment, kind: str) -> Iterator[Capture]:
     return (capture for capture in (lifetimes.captures if lifetimes else ()) if capture.kind == kind)
 
 
-def title(capture: Capture) -> str:
-    return (capture.holder or capture.binding).rpartition("\\")[2]
-
-
 def finding(capture: Capture, severity: Severity, message: str, help: str) -> Finding:
     chain = (Label(link.span.first_line(), link.label, own=True) for link in capture.chain)
     lifetime = capture.lifetime and Label(capture.lifetime.span.first_line(), capture.lifetime.cause, own=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from horizon_lint.engine.findings import Finding, Severity
 from horizon_lint.laravel.environment import Environment
-from horizon_lint_rules._captures import captures, finding, title
+from horizon_lint_rules._captures import captures, finding
 
 _READ_IT_LATER = (
     "read it inside the method that needs it, or bind the class with scoped() and resolve it only in requests"
@@ -28,4 +28,4 @@ _OUTCOMES: dict[str, tuple[Severity, str, str]] = {
 def check(environment: Environment) -> Iterator[Finding]:
     for capture in captures(environment, "request"):
         severity, consequence, help = _OUTCOMES[capture.outcome]
-        yield finding(capture, severity, f"{title(capture)} keeps {capture.chain[-1].label} {consequence}", help)
+        yield finding(capture, severity, f"{capture.title} keeps {capture.chain[-1].label} {consequence}", help)

@@ -1,6 +1,5 @@
 """`horizon-lint check`"""
 
-import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +10,11 @@ from horizon_lint.cli.shared import (
     PATH,
     SEVERITIES,
     analysis_flags,
+    append_step_summary,
     catalogue,
     read_named,
     read_options,
+    tell,
     terminal,
     write,
 )
@@ -84,6 +85,8 @@ def check(
     if baseline and (baseline.exists() or not write_baseline):
         options = options._replace(baseline=read_named(baseline))
     results = run.check(paths or [Path()], options, rules, since)
+    for path in (path for result in results for path in result.ignored_files):
+        tell(f"warning: git ignores {path}, so it is not read; commit it, or name it with --config or --baseline")
     if write_baseline or fix or diff:
         from horizon_lint.cli import changes
 
@@ -114,6 +117,6 @@ def _render(report: Report, form: str, color: str, output: Path | None) -> str:
         from horizon_lint.cli.explain import pages
 
         return str(writer.render(report, pages()))
-    if form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-        write(writer.step_summary(report), Path(summary), "ab")
+    if form == "github":
+        append_step_summary(report)
     return str(writer.render(report))

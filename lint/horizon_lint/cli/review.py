@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from horizon_lint.cli.check import check
-from horizon_lint.cli.shared import PATH, analysis_flags, catalogue, read_options, tell, terminal, write
+from horizon_lint.cli.shared import (
+    PATH,
+    analysis_flags,
+    append_step_summary,
+    catalogue,
+    read_options,
+    tell,
+    terminal,
+    write,
+)
 from horizon_lint.errors import RunError
 
 if TYPE_CHECKING:
@@ -100,8 +109,7 @@ def _publish(pull: PullRequest, change: Change, dry_run: bool, color: str) -> No
 
 
 def _annotate(change: Change) -> None:
-    from horizon_lint.report.github import render, step_summary
+    from horizon_lint.report.github import render
 
     write(render(change.report))
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        write(step_summary(change.report), Path(summary), "ab")
+    append_step_summary(change.report)

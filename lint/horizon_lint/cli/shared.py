@@ -13,6 +13,7 @@ from horizon_lint.errors import RunError
 
 if TYPE_CHECKING:
     from horizon_lint.engine.rules import Catalogue
+    from horizon_lint.engine.run import Report
     from horizon_lint.engine.settings import Options
     from horizon_lint.laravel.application import Application
     from horizon_lint.report.terminal import Terminal
@@ -69,6 +70,8 @@ def read_options(
     if not all(assignment.find("=") > 0 for assignment in assignments):
         raise RunError("--set takes KEY=VALUE")
     assigned = Layer.of("--set", dict(assignment.partition("=")[::2] for assignment in assignments))
+    if "APP_ENV" in assigned.entries:
+        tell("warning: --set APP_ENV has no effect; choose the environment with --env")
     files = [env_layer(read_named(path), "setting") for path in reversed(env_files)]
     parse_everything = bool(os.environ.get("HORIZON_LINT_PARSE_EVERYTHING"))
     return Options(
@@ -128,6 +131,13 @@ def write(report: str | bytes, path: Path | None = None, mode: str = "wb") -> No
                     file.write(data)
     except OSError as error:
         raise RunError(f"cannot write {path or 'the report'}: {error.strerror}") from None
+
+
+def append_step_summary(report: Report) -> None:
+    from horizon_lint.report.github import step_summary
+
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        write(step_summary(report), Path(summary), "ab")
 
 
 def tell(message: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import Literal, NamedTuple
 
 from horizon_lint.laravel.facts import Number, Traced
+from horizon_lint.php.names import short_name
 from horizon_lint.sources.text import Span
 
 type Severity = Literal["error", "warning", "note"]
@@ -56,7 +57,7 @@ class Finding(NamedTuple):
     @property
     def title(self) -> str:
         """What tells it from others with the same cause, if anything does: its class's short name, or its queue."""
-        return str(self.subject.get("class") or self.subject.get("queue") or "").rpartition("\\")[2]
+        return short_name(str(self.subject.get("class") or self.subject.get("queue") or ""))
 
     @property
     def names(self) -> dict[str, str]:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from horizon_lint.engine.analysis import Analysis, new_findings
+from horizon_lint.engine.baseline import BASELINE_FILE
 from horizon_lint.engine.findings import RANK, Finding, Fix
 from horizon_lint.engine.fixes import edited, edits_of, objections, prove
 from horizon_lint.engine.rules import Catalogue
-from horizon_lint.engine.settings import Options
+from horizon_lint.engine.settings import SETTINGS_FILE, Options
 from horizon_lint.errors import RunError
 from horizon_lint.laravel.application import Application
 from horizon_lint.laravel.facts import Gap
@@ -45,6 +46,14 @@ class Checked:
         self.touched: set[Span] = set()
         """The places of new findings that stand on lines which the change adds or edits."""
         self._earlier: list[Finding] = []
+
+    @property
+    def ignored_files(self) -> list[str]:
+        """Files of ours that are there but go unread, so that a laptop agrees with CI."""
+        analysis = self.analysis
+        named = {SETTINGS_FILE: analysis.options.settings, BASELINE_FILE: analysis.options.baseline}
+        paths = (folder + name for name in named if not named[name] for folder in sorted({analysis.root, ""}))
+        return [path for path in paths if path not in analysis.tree.paths and (self.folder / path).is_file()]
 
     def compare_with(self, tree: Tree) -> None:
         analysis = self.analysis

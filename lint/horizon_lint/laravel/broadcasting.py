@@ -17,6 +17,7 @@ from horizon_lint.laravel.support import SUPPORT
 from horizon_lint.php.declarations import Class
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import Library
+from horizon_lint.php.names import short_name
 from horizon_lint.php.operators import as_array, concatenate
 from horizon_lint.php.outline import GAP, without_comments
 from horizon_lint.php.search import places_in
@@ -203,9 +204,7 @@ class Broadcasting:
     def _construct(self, call: Call) -> Value:
         channel = call.receiver
         assert isinstance(channel, Object)
-        kind = next(name for name in call.machine.ancestors(channel) if name in _CHANNEL_CLASSES.split()).rpartition(
-            "\\"
-        )[2]
+        kind = next(short_name(name) for name in call.machine.ancestors(channel) if name in _CHANNEL_CLASSES.split())
 
         def named(value: Value) -> Value:
             model = self._model_channel(value, "broadcastChannel") if kind == "privatechannel" else None

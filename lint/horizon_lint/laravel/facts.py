@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
 from horizon_lint.php.enums import enum_value
+from horizon_lint.php.names import short_name
 from horizon_lint.php.scalars import UndecidedError, numeric, to_string
 from horizon_lint.php.values import Known, Source, Unknown, Value
 from horizon_lint.sources.text import Span
@@ -196,7 +197,7 @@ class Route(NamedTuple):
     def title(self) -> str:
         if self.cls in (None, "Closure"):
             return "a closure" if self.cls else "the work sent here"
-        return (self.cls or "").rpartition("\\")[2]
+        return short_name(self.cls or "")
 
 
 class Middleware(NamedTuple):
@@ -224,7 +225,7 @@ class QueuedClass(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.name.rpartition("\\")[2]
+        return short_name(self.name)
 
 
 class Monitor(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from horizon_lint.laravel.hierarchy import SERVICES, SHOULD_QUEUE
 from horizon_lint.php.declarations import Function
@@ -36,7 +36,7 @@ class Runtime(Machine):
         for readings, result in known:
             if all(self._outline(reading) == seen for reading, seen in readings.items()):
                 self._readings |= dict.fromkeys(readings)
-                return result  # type: ignore[no-any-return]
+                return cast("T", result)
         outer, self._readings = self._readings, {}
         computed = compute()
         known.append(({reading: self._outline(reading) for reading in self._readings}, computed))

@@ -11,16 +11,7 @@ from horizon_lint.php.objects import write_property
 from horizon_lint.php.operators import as_array, merge
 from horizon_lint.php.paths import Outcome, beyond, first_of
 from horizon_lint.php.statements import run_block
-from horizon_lint.php.values import (
-    NEVER,
-    NULL,
-    Path,
-    Slot,
-    Unknown,
-    Value,
-    force,
-    list_of,
-)
+from horizon_lint.php.values import NEVER, NULL, Path, Slot, Unknown, Value, force, list_of
 
 MAX_CALL_DEPTH = 24
 

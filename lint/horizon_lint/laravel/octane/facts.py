@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from horizon_lint.php.names import short_name
 from horizon_lint.sources.text import Span
 
 type Outcome = Literal["blank", "leak", "first request", "latent"]
@@ -9,10 +10,11 @@ type Outcome = Literal["blank", "leak", "first request", "latent"]
 
 
 class Link(NamedTuple):
-    """A step from a binding towards the value that it keeps."""
+    """A step from a binding towards the value that it keeps. One that `memoises` is taken during a request."""
 
     label: str
     span: Span
+    memoises: bool = False
 
 
 class Lifetime(NamedTuple):
@@ -33,6 +35,10 @@ class Capture(NamedTuple):
     chain: tuple[Link, ...]
     outcome: Outcome
     lifetime: Lifetime | None
+
+    @property
+    def title(self) -> str:
+        return short_name(self.holder or self.binding)
 
 
 class StaticState(NamedTuple):

@@ -242,7 +242,7 @@ class _Worker:
         lifetimes = [resolution.lifetime for resolution in container.resolutions.get(key, ())]
         first = min(lifetimes, key=lambda lifetime: lifetime.outcome, default=None)
         for kind, chain in dict(reversed(self._kept_by(binding))).items():
-            memoised = any("remembers" in link.label for link in chain)
+            memoised = any(link.memoises for link in chain)
             outcome: Outcome | None = first and ("leak" if memoised else first.outcome)
             if is_forgotten:
                 outcome = "first request" if kind == "request" and outcome == "blank" else None

@@ -9,19 +9,7 @@ from horizon_lint.laravel.support import SUPPORT
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import ANY, Library
 from horizon_lint.php.operators import as_array, truth
-from horizon_lint.php.values import (
-    ABSENT,
-    FALSE,
-    NULL,
-    Array,
-    Closure,
-    Known,
-    Object,
-    Unknown,
-    Value,
-    is_null,
-    text_of,
-)
+from horizon_lint.php.values import ABSENT, FALSE, NULL, Array, Closure, Known, Object, Unknown, Value, is_null, text_of
 from horizon_lint.sources.text import Span
 
 AUTH = r"illuminate\auth\authmanager"

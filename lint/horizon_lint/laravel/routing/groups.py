@@ -1,10 +1,6 @@
 """How chains and batches are put together and sent."""
 
-from horizon_lint.laravel.hierarchy import (
-    AS_JOB,
-    BATCHABLE,
-    BUS,
-)
+from horizon_lint.laravel.hierarchy import AS_JOB, BATCHABLE, BUS
 from horizon_lint.laravel.routing import jobs
 from horizon_lint.laravel.routing.jobs import PENDING_BATCH, action_job, wrapper
 from horizon_lint.laravel.routing.options import lane_in
@@ -12,18 +8,7 @@ from horizon_lint.laravel.routing.tracer import Lane, tracer_of
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import ANY, Library
 from horizon_lint.php.operators import as_array, merge
-from horizon_lint.php.values import (
-    NULL,
-    Array,
-    Closure,
-    Known,
-    Object,
-    Unknown,
-    Value,
-    force,
-    list_of,
-    text_of,
-)
+from horizon_lint.php.values import NULL, Array, Closure, Known, Object, Unknown, Value, force, list_of, text_of
 
 PENDING_CHAIN = r"illuminate\foundation\bus\pendingchain"
 library = Library()

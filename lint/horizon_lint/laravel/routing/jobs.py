@@ -1,5 +1,7 @@
 """Jobs and closures, alone or in chains and batches: where each way of sending them puts them."""
 
+from typing import cast
+
 from horizon_lint.laravel.facts import Gap, Kind, Via
 from horizon_lint.laravel.hierarchy import SHOULD_QUEUE
 from horizon_lint.laravel.routing.options import lane_in, lane_or, option, own_lane, public
@@ -44,7 +46,7 @@ def as_job(tracer: Tracer, value: Value) -> Object | Unknown | None:
 
 def kind_of(job: Object | Unknown) -> Kind:
     kind = text_of(force(job.properties.get("#kind", job))) if isinstance(job, Object) else None
-    return kind or "job"  # type: ignore[return-value]
+    return cast("Kind", kind or "job")
 
 
 def is_queued(tracer: Tracer, job: Object) -> bool:

@@ -23,19 +23,7 @@ from horizon_lint.php.frames import Call
 from horizon_lint.php.library import ANY, Library
 from horizon_lint.php.objects import clone, read_property, write_property
 from horizon_lint.php.operators import truth
-from horizon_lint.php.values import (
-    FALSE,
-    NULL,
-    TRUE,
-    Known,
-    Object,
-    Slot,
-    Unknown,
-    Value,
-    force,
-    peek,
-    text_of,
-)
+from horizon_lint.php.values import FALSE, NULL, TRUE, Known, Object, Slot, Unknown, Value, force, peek, text_of
 
 PENDING_DISPATCH = r"illuminate\foundation\bus\pendingdispatch"
 library = Library()

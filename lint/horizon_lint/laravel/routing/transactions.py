@@ -1,18 +1,11 @@
 """Where a database transaction begins and ends."""
 
-from horizon_lint.laravel.hierarchy import (
-    facade,
-)
+from horizon_lint.laravel.hierarchy import facade
 from horizon_lint.laravel.routing.spellings import PENDING_DISPATCH, configure
 from horizon_lint.laravel.routing.tracer import tracer_of
 from horizon_lint.php.frames import Call
 from horizon_lint.php.library import ANY, Library
-from horizon_lint.php.values import (
-    ABSENT,
-    Closure,
-    Object,
-    Value,
-)
+from horizon_lint.php.values import ABSENT, Closure, Object, Value
 
 library = Library()
 

@@ -47,7 +47,7 @@ _TEMPLATE_ENDINGS = (".conf.j2", ".conf.template", ".conf.tpl", ".ini.j2", ".ser
 _YAML_ENDINGS = (".yml", ".yaml")
 _NOT_PRODUCTION = re.compile(
     r"(?<![a-z])(?:dev|development|devcontainer|ddev|lando|local|sail|override|debug|tests?|testing|e2e|ci|circleci"
-    r"|github|gitea|docs?|documentation|examples?|samples?|stubs?|fixtures)(?![a-z])"
+    r"|github|gitea|docs?|documentation|examples?|samples?|stubs?|fixtures|smoke|benchmarks?)(?![a-z])"
 )
 _PIPELINES = (".github/workflows/", ".gitlab-ci", "Makefile")
 
