@@ -232,3 +232,9 @@ def test_explain_lists_every_rule_with_its_summary():
 
 def test_explain_prints_the_page():
     assert cli("explain", "Idle-Queue") == (0, page("idle-queue"), "")
+
+
+def test_a_path_without_a_command_is_checked(tmp_path):
+    write_app(tmp_path, job("Lost", on_queue("lost")))
+    assert cli(tmp_path) == cli("check", tmp_path)
+    assert "No such command" in cli("chek").err

@@ -28,9 +28,9 @@ def shop(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.usefixtures("shop")
 @pytest.mark.parametrize("command", dict.fromkeys(COMMANDS))
-def test_a_documented_command_runs(command):
+def test_a_documented_command_runs(command, shop, monkeypatch):
+    monkeypatch.chdir(REPOSITORY if "fixtures/" in command else shop)
     result = cli(*shlex.split(command, comments=True)[1:])
     assert result.code in (0, 1), result.err
 

@@ -46,10 +46,12 @@ def check(environment: Environment) -> Iterator[Finding]:
         setting = "queue-timeout" if worker.source == "vapor" else "retry_after"
         lower = f"lower the timeout below {limit.value}"
         place = route.site if route else worker.span
+        is_sent = route is None or route.sent
         yield Finding(
-            "error" if route is None or route.sent else "warning",
+            "error" if is_sent else "warning",
             f"{name} may run {duration} in {WHERE}, "
-            f'but "{connection}" hands it out again after {limit.value}s, so it can run twice',
+            f'but "{connection}" hands it out again after {limit.value}s, so it can run twice'
+            + ("" if is_sent else " if anything sends it"),
             f"raise {setting} above {timeout.value}, or {lower}"
             if timeout.value
             else f"set a timeout below {limit.value}",

@@ -26,7 +26,7 @@ FAILED = 2
 def cli() -> None:
     """Check a Laravel application's queues, Horizon and Octane from its source alone.
 
-    With no command, checks the current folder. Exits 0 when clean, 1 on findings and 2 when the run fails.
+    With no command, runs check. Exits 0 when clean, 1 on findings and 2 when the run fails.
     """
 
 
@@ -35,7 +35,8 @@ for command in (check, routes, explain, review, probe):
 
 
 def main(arguments: Sequence[str]) -> int:
-    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
+    first = arguments[0] if arguments else "."
+    if first not in (*cli.commands, "-h", "--help", "--version") and (first.startswith("-") or os.path.exists(first)):
         arguments = ["check", *arguments]
     try:
         with blaming("the application"):

@@ -23,7 +23,7 @@ _url = partial(click.option, metavar="URL", show_envvar=True)
 _limit = partial(click.option, type=click.IntRange(min=0), metavar="N", show_default=True)
 
 
-@click.command()
+@click.command(short_help="Compare the source with a running Redis.")
 @click.argument("paths", type=PATH, nargs=-1, metavar="[PATH]")
 @_url("--url", envvar="HORIZON_LINT_REDIS_URL", help="The Redis that holds the queues: redis://, rediss:// or unix://.")
 @_url("--horizon-url", envvar="HORIZON_LINT_HORIZON_URL", help="The Redis that holds Horizon's keys, if another.")

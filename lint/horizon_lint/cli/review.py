@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from horizon_lint.github.target import Ends
 
 
-@click.command(params=[flag for flag in check.params if flag.name in ("min_severity", "fail_on")])
+@click.command(
+    short_help="Comment on a GitHub pull request.",
+    params=[flag for flag in check.params if flag.name in ("min_severity", "fail_on")],
+)
 @click.argument("path", type=PATH, default=".")
 @click.option("--repo", metavar="OWNER/NAME", help="The repository. Default: GITHUB_REPOSITORY.")
 @click.option("--pr", type=click.IntRange(1), metavar="NUMBER", help="The pull request. Default: GITHUB_EVENT_PATH's.")

@@ -8,7 +8,7 @@ import click
 from horizon_lint.cli.shared import PATH, analysis_flags, applications_at, read_options, terminal, write
 
 
-@click.command()
+@click.command(short_help="Show where work goes, and who takes it.")
 @click.argument("path", type=PATH, default=".")
 @click.option("--format", "form", type=click.Choice(["text", "json", "mermaid"]), default="text", show_default=True)
 @click.option("--class", "cls", metavar="NAME", help="Only this class, and why it goes there. * is a wildcard.")
