@@ -242,6 +242,10 @@ ROUTES = {
     "a workflow's activity": (
         code("class Base extends \\Workflow\\Activity { public $queue = 'x'; }") | laravel("^12.0", "laravel-workflow/laravel-workflow"),
         {"Base x"}),
+    "shards that a loop counts": (
+        run("for ($n = 0; $n < 12; $n++) { A::dispatch()->onQueue(\"s$n\"); }"), {f"A s{n}" for n in range(12)}),
+    "a loop too long to count": (
+        run("for ($n = 0; $n < 9999; $n++) { A::dispatch($n); } B::dispatch()->onQueue(\"s$n\");"), {"A default", "B ?"}),
     "a facade of the application's own": (
         run("Cron::job(new A, 'hourly');", """class Planner { function job($job, $when) { dispatch($job)->onQueue('x'); } }
             class Cron extends \\Illuminate\\Support\\Facades\\Facade { static function getFacadeAccessor() { return Planner::class; } }"""),

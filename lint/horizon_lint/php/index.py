@@ -65,7 +65,8 @@ class Index:
     def _candidates(self, key: str) -> Iterator[Class]:
         namespace, _, short = key.rpartition("\\")
         files = self.search.namespaces.get(namespace, [])
-        for source in self._by_file_name.get(short, ()) if files else ():
+        # Outside a namespace, a file of the same name is more often a translation or a script than the class.
+        for source in self._by_file_name.get(short, ()) if files and namespace else ():
             if source in files:
                 yield from self._classes_of(source, expected=True)
         if namespace not in self._declared:

@@ -59,7 +59,7 @@ class Machine(Paths):
     skims = False
     """Whether conditions and unmarked functions that take long to settle are left unknown."""
     loop_steps = sys.maxsize
-    """A `foreach` that has cost this much does its remaining passes as one, with an unknown item."""
+    """A loop that has cost this much does its remaining passes as one, with unknown values."""
     subscript = staticmethod(targets.subscript)
     on_write: Callable[[Span, list[Value | None], Slot], None] | None = None
 

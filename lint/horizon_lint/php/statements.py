@@ -16,6 +16,7 @@ from horizon_lint.php.paths import Outcome, beyond
 from horizon_lint.php.values import ABSENT, NEVER, NULL, Array, Known, Lazy, Path, Slot, Unknown, Value, peek
 
 MAX_UNROLLED = 64
+SKIMMED_LOOP_STEPS = 600
 _STEPPED = re.compile(r"(?:\+\+|--)\s*+\$(\w++)")
 _SKIPPED = frozenset(
     "comment php_tag text text_interpolation php_end_tag empty_statement namespace_use_declaration const_declaration "
@@ -244,7 +245,7 @@ def _blur(doubt: Unknown, grows: bool, value: Value) -> Value:
 
 def _forget_changes(frame: Frame, loop: Node) -> None:
     """The loop is known to go on, so what it has made so far is not a possible result."""
-    doubt = Unknown(f"its loop runs more than {MAX_UNROLLED} times", frame.file.span(loop).first_line())
+    doubt = Unknown("its loop runs too long to follow", frame.file.span(loop).first_line())
 
     def forget(value: Value) -> Value:
         if isinstance(value, Array):
@@ -317,6 +318,7 @@ def _while(frame: Frame, node: Node) -> Outcome:
     if start:
         frame.evaluate(start)
     earlier = len(machine.exits)
+    last_step = machine.steps - (SKIMMED_LOOP_STEPS if machine.skims else machine.loop_steps)
     for number in range(MAX_UNROLLED + 1 if test else 0):
         if test and (number or node.type != "do_statement"):
             decision = decide_node(frame, test)[1]
@@ -324,7 +326,7 @@ def _while(frame: Frame, node: Node) -> Outcome:
                 break
             if not decision[0][1]:
                 return Outcome.NORMAL
-        if number == MAX_UNROLLED:
+        if number == MAX_UNROLLED or machine.steps < last_step:
             _forget_changes(frame, node)
             break
         if (outcome := _one_pass(frame, body)) >= Outcome.BREAK:

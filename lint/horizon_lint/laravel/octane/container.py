@@ -41,6 +41,8 @@ REQUEST_ATTRIBUTES = {
 }
 MAX_BUILD_DEPTH = 8
 HELPER_STEPS = 10_000
+QUICK_HELPER_STEPS = 400
+"""For a call from a method that is run only to see what it writes."""
 type Sharing = Literal["shared", "scoped", "fresh"]
 
 
@@ -111,7 +113,7 @@ class Container(Runtime):
         # What a request hands to a shared object may be flushed before the next one, so it is not a capture.
         if self.serving and this and not self.building:
             return unknown
-        return self.within(HELPER_STEPS, call.frame, work) or unknown
+        return self.within(QUICK_HELPER_STEPS if self.on_write else HELPER_STEPS, call.frame, work) or unknown
 
     def parameter(self, function: Function, parameter: Parameter, needs: Need | None) -> Value:
         name = function.type_of(parameter)

@@ -11,7 +11,6 @@ from horizon_lint.php.declarations import Class, Function
 from horizon_lint.php.files import PhpFile
 from horizon_lint.php.names import short_name
 from horizon_lint.php.outline import GAP
-from horizon_lint.php.search import places_in
 from horizon_lint.sources.text import SourceFile, encode
 
 type Place = tuple[SourceFile, int]
@@ -48,6 +47,8 @@ class Sites:
         ]
         found = {*self._queued_classes(), *self._actions(), *self._broadcast_notifications()}
         self.work = dict.fromkeys(sorted(found, key=lambda cls: cls.span.order))
+        self._calls: dict[bytes, dict[SourceFile, list[int]]] = {}
+        self._lowered = cache(lambda file: file.data.lower())
         self.mentions: set[Place] = set()
         """Places that make work. One that evaluation does not reach is switched off."""
 
@@ -141,17 +142,22 @@ class Sites:
         return any(_REGISTRATION.search(before) for before in self.statements_naming(cls))
 
     def calls_of(self, functions: list[Function]) -> list[Place]:
-        """Where these functions may be called."""
+        """Where these functions may be called. A method is looked for in files that name its class or an heir."""
         places: list[Place] = []
         for function in functions:
-            files = self._search.files
-            if owner := function.owner:
+            name = encode(function.name).lower()
+            found = self._calls_named(name)
+            if found and (owner := function.owner):
                 family = [owner, *self._index.descendants(owner.name, extended=owner.kind == "class")]
-                names = {short_name(name) for cls in family for name in (cls.name, *cls.interfaces)}
-                files = list({file: None for name in names for file in self._search.files_with(encode(name).lower())})
-                files += [cls.file.source for cls in self._index.lineage(owner) if cls.file.source not in files]
-            else:
-                files = self._search.files_with(encode(function.name).lower())
-            call = rb"%b(?<!\w%b)(?<!function %b)\s*\(" % ((re.escape(encode(function.name).lower()),) * 3)
-            places += places_in(files, call)
+                words = {encode(short_name(name)).lower() for cls in family for name in (cls.name, *cls.interfaces)}
+                own = {cls.file.source for cls in self._index.lineage(owner)}
+                found = {f: at for f, at in found.items() if f in own or any(map(self._lowered(f).__contains__, words))}
+            places += [(file, offset) for file, offsets in found.items() for offset in offsets]
         return places
+
+    def _calls_named(self, name: bytes) -> dict[SourceFile, list[int]]:
+        if name not in self._calls:
+            found = self._calls[name] = {}
+            for file, offset in self._search.places(rb"%b(?<!\w%b)(?<!function %b)\s*\(" % ((re.escape(name),) * 3)):
+                found.setdefault(file, []).append(offset)
+        return self._calls[name]
