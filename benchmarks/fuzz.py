@@ -29,6 +29,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from harness import BASE, CONFORMANCE, cli, job, read_case, sends, write_files
 from mutation import mutate
 from php_programs import DECLARATIONS, RUN_TIME_GRAMMAR, generate
+from test_process_files import STARTS_A_WORKER
 
 type Files = dict[str, bytes]
 
@@ -39,6 +40,9 @@ CASES = [
     {name: text.encode() for name, text in read_case(path)[1].items()} for path in sorted(CONFORMANCE.rglob("*.case"))
 ]
 PROCESS_CASES = [case for case in CASES if any(not re.search(r"\.php|\.env|composer", name) for name in case)]
+PROCESS_CASES += [
+    CASES[0] | {name: text.encode() for name, text in files.items()} for files in STARTS_A_WORKER.values()
+]
 
 ENV = b"""# a comment
 export APP_NAME="My Shop" # another
