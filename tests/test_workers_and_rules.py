@@ -178,6 +178,7 @@ UNIQUE = job("Once", implements=r"ShouldQueue, \Illuminate\Contracts\Queue\Shoul
         (r"\Bus::chain([new Once, new Plain])->dispatch();", 1),
         ("Once::withChain([new Plain])->dispatch();", 1),
         (r"\Bus::chain([new Plain, new Once])->dispatch();", 0),
+        (r"\Bus::chain([new Once])->prepend(new Plain)->dispatch();", 0),
         ("Plain::withChain([new Once])->dispatch();", 0),
         ("Plain::dispatch()->chain([new Once]);", 0),
         (r"\Bus::batch([[new Plain, new Once]])->dispatch();", 0),
@@ -188,7 +189,8 @@ def test_only_the_first_job_of_a_chain_is_sent_without_its_lock(statement, count
 
 
 @pytest.mark.parametrize(
-    ("name", "more", "count"), [("staging", "", 1), ("dusk", "", 0), ("preview", "QUEUE_CONNECTION=sync", 0)]
+    ("name", "more", "count"),
+    [("staging", "", 1), ("budapest", "", 1), ("dusk", "", 0), ("preview", "QUEUE_CONNECTION=sync", 0)],
 )
 def test_an_env_file_for_browser_tests_or_without_a_queue_needs_no_block(name, more, count, tmp_path):
     write_app(tmp_path, {f".env.{name}": f"APP_ENV={name}\n{more}"})

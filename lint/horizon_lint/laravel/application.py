@@ -22,7 +22,8 @@ type Naming = dict[str, tuple[str, Span | None]]
 # A block of such a name is another deployment, and not a second Horizon beside production's.
 _OWN_DEPLOYMENT = re.compile(r"stag|uat|qa|demo|preprod|sandbox|preview|beta")
 _TOOLING = re.compile(
-    r"dusk|e2e|cypress|playwright|behat|phpunit|pest|travis|circle|github|gitlab|pipeline|sail|ddev|lando"
+    r"(?<![a-z])(?:dusk|e2e|cypress|playwright|behat|phpunit|pest|travis|circleci|github|gitlab|pipelines?|sail|ddev"
+    r"|lando)(?![a-z])"
 )
 
 

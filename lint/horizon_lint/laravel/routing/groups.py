@@ -38,7 +38,9 @@ def _add(call: Call) -> Value:
     if "#jobs" not in holder.properties:
         jobs.batch(tracer, more, call.span, lane_in(tracer, holder))
     else:
-        lists = [arm for slot in (holder.properties["#jobs"], more) for _, arm in tracer.arms(slot)]
+        pieces = [holder.properties["#jobs"]]
+        pieces.insert(0 if call.name == "prepend" else 1, more)
+        lists = [arm for slot in pieces for _, arm in tracer.arms(slot)]
         holder.properties["#jobs"] = merge(map(as_array, lists), call.span)
     return holder
 
