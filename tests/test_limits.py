@@ -200,6 +200,18 @@ def test_a_file_that_repeats_its_namespace_is_searched_once():
     assert Search([file]).namespaces["app"] == [file]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("worker.conf", f"[program:a]\n# octane:start\na{' ' * 500_000}b"),
+        ("pm2.js", "// octane:start\n" + '\\":' * 500_000),
+    ],
+    ids=["blanks", "quotes that never close"],
+)
+def test_a_long_line_in_a_process_file_ends(app, name, text):
+    assert refusals(write_files(app, {name: text})) == {}
+
+
 def test_an_env_bomb(app):
     doubling = "".join(f"V{n + 1}=${{V{n}}}${{V{n}}}\n" for n in range(64))
     write_files(app, constructs("$this->onQueue(env('V64'));") | {".env.example": f"V0=ab\n{doubling}"})

@@ -214,3 +214,8 @@ def test_a_container_s_queue_settings_beat_the_example_file(environment, retry_a
         "deploy.yaml": environment,
     }
     assert [worker["retry_after"] for worker in routes(write_app(tmp_path, files))["workers"]] == [retry_after]
+
+
+def test_a_key_after_a_bare_command_is_not_its_connection(tmp_path):
+    write_app(tmp_path, {"pm2.json": '{"script": "artisan", "args": "queue:work", "name": "mail"}'})
+    assert [(worker["connection"], worker["queues"]) for worker in workers(tmp_path)] == [("redis", ["default"])]

@@ -25,7 +25,12 @@ DEVELOPMENT_NAME = re.compile(r"(?<![a-z])(?:dev|local|test|debug)")
 _PAIR = re.compile(r"""\b(\w++)=("[^"]*+"|'[^']*+'|(?:[^\s",]|,(?!\s*+(?:\w++=|$)))*+)""")
 _PROGRAM = re.compile(r"(?:program:|job-[a-z-]++)(.*)", re.IGNORECASE)
 _QUOTED_OR_COMMENT = re.compile(
-    r"""(["'`])((?:(?!\1)[^\\\n]|\\.)*+)\1(\s*+,\s*+(?=["']))?|(?:\#|//).*|/\*(?s:.*?)(?:\*/|\Z)"""
+    r"""
+      (["'`]) (?P<text> (?: (?!\1)[^\\\n] | \\. )*+ ) \1?  # one that is never closed ends with its line
+      (?P<in_list> \s*+ , \s*+ (?= ["'] [^"'\n]*+ ["'] \s*+ [,\]] ) )?  # an item follows, and not a key
+    | (?: \# | // ) .* | /\* (?s:.*?) (?: \*/ | \Z )
+    """,
+    re.VERBOSE,
 )
 _ENDLESS_LOOP = re.compile(r"^[ \t(]*+while[\s\[]++(?:true|:|1|sleep)", re.MULTILINE)
 
@@ -72,7 +77,9 @@ def supervisord(file: SourceFile, context: Context) -> Iterator[Start]:
     )
     try:
         # A line that sets nothing, such as a template's `{% if %}`, must not hide the rest.
-        parser.read_file(re.sub(r"^\s*+(?:\{%|[=:]).*", "", line) for line in lines_of(file.text))
+        lines = (re.sub(r"^\s*+(?:\{%|[=:]).*", "", line) for line in lines_of(file.text))
+        # configparser takes quadratic time over a run of blanks.
+        parser.read_file(re.sub(r"(?<=\S)\s{2,}", " ", line) for line in lines)
     except configparser.Error:
         raise UnreadableError("it is not a valid INI file") from None
     for title in map(str, parser.sections()):
@@ -132,12 +139,12 @@ def quoted_commands(file: SourceFile, context: Context) -> Iterator[Start]:
     strings = _QUOTED_OR_COMMENT.finditer(text)
     number, counted = 1, 0
     for string in strings:
-        if not MENTION.search(line := string[2] or ""):
+        if not MENTION.search(line := string["text"] or ""):
             continue
         number, counted = number + text.count("\n", counted, string.start()), string.start()
         if WORK_COMMAND.fullmatch(line):
-            while string[3] and (following := next(strings, None)):
-                string, line = following, f"{line} {shlex.quote(following[2] or '')}"[:MAX_LINE_LENGTH]
+            while string["in_list"] and (following := next(strings, None)):
+                string, line = following, f"{line} {shlex.quote(following['text'])}"[:MAX_LINE_LENGTH]
         # PM2 names artisan under a key of its own.
         for words in line_commands(f"artisan {line}" if WORK_COMMAND.match(line) else line, context.lookup):
             yield Start(words, "", "other", number)
