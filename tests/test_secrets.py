@@ -38,6 +38,12 @@ USES = {
     "config key": sent(f"onQueue(config({READS_THE_SECRET}))"),
     "function": sent(f"onQueue(({READS_THE_SECRET})())"),
     "method": sent(f"onQueue(app()->{{{READS_THE_SECRET}}}())"),
+    "class": sent(f"onQueue(({READS_THE_SECRET})::name())"),
+    "job's class": sends(f"dispatch(new ({READS_THE_SECRET}))->onQueue('a');"),
+    "magic method": sends(
+        "class M { function __call($name, $given) { return $name::name(); } }",
+        f"dispatch(fn () => 1)->onQueue((new M)->{{{READS_THE_SECRET}}}());",
+    ),
     "required file": sent(f"onQueue(require {READS_THE_SECRET})"),
     "worker's option": {"start.sh": "php artisan queue:work --timeout=$TOKEN --name=$TOKEN --tries=$TOKEN"},
     "origin": {

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from horizon_lint.php.enums import enum_value
 from horizon_lint.php.names import short_name
 from horizon_lint.php.scalars import UndecidedError, numeric, to_string
-from horizon_lint.php.values import Known, Source, Unknown, Value
+from horizon_lint.php.values import Known, Source, Unknown, Value, from_env_file
 from horizon_lint.sources.text import Span
 
 type Number = int | float
@@ -33,7 +33,7 @@ class Traced[T](NamedTuple):
 
     @property
     def from_env_file(self) -> bool:
-        return any(source.kind in ("setting", "example") for source in self.sources)
+        return from_env_file(self.sources)
 
     @property
     def is_placeholder(self) -> bool:

@@ -32,9 +32,10 @@ SKIM_BYTES = 800
 LONGEST_GUARD = 400
 # Blanks and comments. It stops at a `$`, so that no variable is passed over and the search stays linear.
 _GAP = r"(?:\s++|/\*(?:[^*$]++|\*(?!/))*+\*/|(?://|#)[^\n$]*+\n)*+"
+_VARIABLE = re.compile(r"\$([^\x00-/:-@\[-^`{-\x7f]++)")
 # A variable, and what follows it when that writes to it. A comment that cannot be passed over may hide a write.
 MENTION = re.compile(
-    rf"\$([^\x00-/:-@\[-^`{{-\x7f]++)(?:{_GAP}((?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]{_GAP})*+"
+    rf"{_VARIABLE.pattern}(?:{_GAP}((?:\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]{_GAP})*+"
     r"(?:(?:[-+*/.|&%]|\?\?)?=(?![=>])|\+\+|--|/[*/]|#)))?"
 )
 _JUMP_WITH_LEVEL = re.compile(r"\b(?:break|continue)\b\s*+[\d(/#]")
@@ -57,7 +58,6 @@ _HIDDEN_WRITES = (
     "++$",
     "--$",
 )
-_VARIABLE = re.compile(r"\$([^\x00-/:-@\[-^`{-\x7f]++)")
 # Anything but reading one of its properties.
 _MAY_CHANGE_THIS = re.compile(rb"\$this\b(?!->\w++(?!\s*+(?:[(\[]|\+\+|--|(?:[-+*/.|&%]|\?\?)?=(?![=>]))))")
 _LOOPS = ("foreach_statement", "for_statement", "while_statement", "do_statement")

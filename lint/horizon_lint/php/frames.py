@@ -1,7 +1,7 @@
 """One running function, and one call that it makes."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 500
 type Native = Callable[[Call], Value]
+
+
+def has_mark(marks: Sequence[int], start: int, end: int) -> bool:
+    position = bisect_left(marks, start)
+    return position < len(marks) and marks[position] < end
 
 
 class Frame:
@@ -102,8 +107,7 @@ class Frame:
 
     def is_marked(self, start: int, end: int) -> bool:
         """Whether the host wants something in this range evaluated."""
-        position = bisect_left(self.marks, start)
-        return position < len(self.marks) and self.marks[position] < end
+        return has_mark(self.marks, start, end)
 
     def doubts(self, node: Node) -> bool:
         return self.machine.doubting and self.is_marked(node.start_byte, node.end_byte)

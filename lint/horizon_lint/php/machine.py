@@ -15,7 +15,7 @@ from horizon_lint.php.deferral import SKIM_BYTES, is_live
 from horizon_lint.php.enums import enum_method
 from horizon_lint.php.expressions import EXPRESSIONS
 from horizon_lint.php.files import PhpFile
-from horizon_lint.php.frames import Call, Frame
+from horizon_lint.php.frames import Call, Frame, has_mark
 from horizon_lint.php.index import Index
 from horizon_lint.php.invocation import MAX_CALL_DEPTH, run_body, run_function
 from horizon_lint.php.library import Library
@@ -220,19 +220,21 @@ class Machine(Paths):
                 return self.run(method, call, self.new_object(cls, receiver.span, opaque=True))
         elif isinstance(receiver, Object) and receiver.cls:
             method = self.index.method(receiver.cls, call.name)
-            is_wanted = (method and self._holds_a_mark(method)) or any(map(is_live, call.arguments))
-            if receiver.opaque and receiver.cls.abstract and not is_wanted:
+            if receiver.opaque and receiver.cls.abstract and not self._is_wanted(method, call):
                 result = self.call_unknown(call)
                 return Unknown(f"{call.name}() depends on the subclass", result.span, needs="subclass")
             if method:
                 return self.run(method, call, receiver)
-        if magic := self._magic(next(iter(self.ancestors(receiver)), ""), "__call", call):
+        ancestors = self.ancestors(receiver)
+        if magic := self._magic(next(iter(ancestors), ""), "__call", call):
             return self._call_on(receiver, magic)
-        native = self.library.find(self.ancestors(receiver), call.name)
+        native = self.library.find(ancestors, call.name)
         return native(call) if native else self.call_unknown(call)
 
-    def _holds_a_mark(self, function: Function) -> bool:
-        return Frame(self, function.file, function.namespace).is_marked(function.start, function.end)
+    def _is_wanted(self, function: Function | None, call: Call) -> bool:
+        """Whether a call reaches a mark, or is given something that is being followed."""
+        marks = self.marks.get(function.file.source, ()) if function else ()
+        return bool(function and has_mark(marks, function.start, function.end)) or any(map(is_live, call.arguments))
 
     def _magic(self, name: str, catch_all: str, call: Call) -> Call | None:
         """The call that a class gets for a method which it lacks, unless an ancestor out of sight may have that."""
@@ -243,7 +245,10 @@ class Machine(Paths):
             return None
         arguments = list_of(call.arguments, call.span)
         arguments.slots.update(call.named.items())
-        return call.forward(catch_all, [Known(call.spelling), arguments])
+        spelling = (
+            Known(call.spelling) if call.is_written_out else Unknown("the method is chosen at run time", call.span)
+        )
+        return call.forward(catch_all, [spelling, arguments])
 
     def call_static(self, owner: Value, call: Call, *, relative: bool = False) -> Value:
         """`relative` is for `self::`, `static::` and `parent::`, which keep `$this`."""
@@ -311,7 +316,7 @@ class Machine(Paths):
             frame.run_only_for_marks(function.end)
         if not self.skims or call is None:
             return work()
-        if frame.is_marked(function.start, function.end) or any(map(is_live, call.arguments)):
+        if self._is_wanted(function, call):
             # What the host asked for must run whole or not at all.
             self.give_up_skimming(True)
             floor, steps, self.floor = self.floor, self.steps, 0

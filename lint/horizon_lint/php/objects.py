@@ -20,7 +20,9 @@ from horizon_lint.php.values import (
     Slot,
     Unknown,
     Value,
+    from_env_file,
     is_null,
+    sources_of,
     text_of,
     unknown_from,
 )
@@ -34,7 +36,7 @@ def class_name(frame: Frame, node: Node) -> Value:
     """The class that stands before `::` or after `new`."""
     span = frame.file.span(node)
     if node.type not in NAMES and node.type != "relative_scope":
-        return frame.machine.each(frame.evaluate(node), lambda value: _class_of(value, span))
+        return frame.machine.each(frame.evaluate(node), lambda value: _class_of(frame.machine, value, span))
     written = frame.file.text(node)
     word = written.lower()
     if word not in ("self", "static", "parent"):
@@ -47,11 +49,13 @@ def class_name(frame: Frame, node: Node) -> Value:
     return Known(name, span) if name else Unknown(f"{word} has no class here", span)
 
 
-def _class_of(value: Value, span: Span) -> Value:
+def _class_of(machine: Machine, value: Value, span: Span) -> Value:
     if isinstance(value, Object):
         return Known(value.name, span)
-    if name := text_of(value):
-        return Known(name.lstrip("\\"), span)
+    name = (text_of(value) or "").lstrip("\\")
+    # Class names are shown to users, so an env file's value counts as one only if it is the name of a class.
+    if name and (not from_env_file(sources_of([value])) or machine.index.find(name)):
+        return Known(name, span)
     return unknown_from([value], "the class is chosen at run time", span)
 
 

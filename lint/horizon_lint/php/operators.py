@@ -13,6 +13,7 @@ from horizon_lint.php.values import (
     Slot,
     Unknown,
     Value,
+    from_env_file,
     is_null,
     sources_of,
     unknown_from,
@@ -66,7 +67,7 @@ def concatenate(values: Sequence[Value], span: Span | None) -> Value:
     result = unknown_from(values, "part of the string is computed at run time", span)
     result.span = span or result.span
     # Known pieces may be shown to users, so a piece of an env file's value is never kept as one.
-    if not any(source.kind in ("setting", "example") for source in sources_of(values)):
+    if not from_env_file(sources_of(values)):
         result.parts = tuple(pieces)
     return result
 

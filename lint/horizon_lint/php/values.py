@@ -248,6 +248,10 @@ def sources_of(values: Iterable[Value]) -> tuple[Source, ...]:
     return tuple(dict.fromkeys(source for value in values if isinstance(value, Known) for source in value.sources))
 
 
+def from_env_file(sources: Iterable[Source]) -> bool:
+    return any(source.kind in ("setting", "example") for source in sources)
+
+
 def taint_of(slot: Slot | None, depth: int = 3) -> Taint | None:
     match peek(slot):
         case Unknown(taint=taint):
