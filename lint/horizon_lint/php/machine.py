@@ -233,8 +233,9 @@ class Machine(Paths):
 
     def _is_wanted(self, function: Function | None, call: Call) -> bool:
         """Whether a call reaches a mark, or is given something that is being followed."""
-        marks = self.marks.get(function.file.source, ()) if function else ()
-        return bool(function and has_mark(marks, function.start, function.end)) or any(map(is_live, call.arguments))
+        if function and has_mark(self.marks.get(function.file.source, ()), function.start, function.end):
+            return True
+        return any(map(is_live, call.arguments))
 
     def _magic(self, name: str, catch_all: str, call: Call) -> Call | None:
         """The call that a class gets for a method which it lacks, unless an ancestor out of sight may have that."""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, chain
 
@@ -42,6 +42,14 @@ class Search:
 
     def files_with(self, word: bytes) -> list[SourceFile]:
         return [self.files[number] for number in self._numbers_with(word)]
+
+    def holds_any(self, file: SourceFile, words: Iterable[bytes]) -> bool:
+        start = self._start_of[file]
+        return any(self.text.find(word, start, start + len(file.data)) >= 0 for word in words)
+
+    @cached_property
+    def _start_of(self) -> dict[SourceFile, int]:
+        return dict(zip(self.files, self._starts, strict=False))
 
     def _numbers_with(self, word: bytes) -> list[int]:
         """A word is looked for only where a part of it has been found already."""

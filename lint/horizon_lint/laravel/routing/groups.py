@@ -38,8 +38,8 @@ def _add(call: Call) -> Value:
     if "#jobs" not in holder.properties:
         jobs.batch(tracer, more, call.span, lane_in(tracer, holder))
     else:
-        pieces = [holder.properties["#jobs"]]
-        pieces.insert(0 if call.name == "prepend" else 1, more)
+        held = holder.properties["#jobs"]
+        pieces = (more, held) if call.name == "prepend" else (held, more)
         lists = [arm for slot in pieces for _, arm in tracer.arms(slot)]
         holder.properties["#jobs"] = merge(map(as_array, lists), call.span)
     return holder

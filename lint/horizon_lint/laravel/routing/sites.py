@@ -48,7 +48,6 @@ class Sites:
         found = {*self._queued_classes(), *self._actions(), *self._broadcast_notifications()}
         self.work = dict.fromkeys(sorted(found, key=lambda cls: cls.span.order))
         self._calls: dict[bytes, dict[SourceFile, list[int]]] = {}
-        self._lowered = cache(lambda file: file.data.lower())
         self.mentions: set[Place] = set()
         """Places that make work. One that evaluation does not reach is switched off."""
 
@@ -151,7 +150,7 @@ class Sites:
                 family = [owner, *self._index.descendants(owner.name, extended=owner.kind == "class")]
                 words = {encode(short_name(name)).lower() for cls in family for name in (cls.name, *cls.interfaces)}
                 own = {cls.file.source for cls in self._index.lineage(owner)}
-                found = {f: at for f, at in found.items() if f in own or any(map(self._lowered(f).__contains__, words))}
+                found = {f: at for f, at in found.items() if f in own or self._search.holds_any(f, words)}
             places += [(file, offset) for file, offsets in found.items() for offset in offsets]
         return places
 
